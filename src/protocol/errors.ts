@@ -1,0 +1,11 @@
+/** An expected failure. Its message names the cause and the way out, and is shown with no stack trace. */
+export class Failure extends Error {}
+
+/** A `Failure` that comes from how zesdex was called or configured. */
+export class UsageError extends Failure {}
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+/** The `errno` name of a system error, such as `ENOENT`. */
+export const codeOf = (error: unknown) =>
+  error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;

@@ -1,0 +1,69 @@
+/** What the model and the agent say to each other, in a form that belongs to no provider. */
+
+export const APIS = ["chat", "responses", "messages"] as const;
+export type Api = (typeof APIS)[number];
+
+export type ToolCall = {
+  /** Unique within its message; made up when the provider gives none. */
+  id: string;
+  name: string;
+  /** As the model wrote them, so possibly not JSON. */
+  arguments: string;
+};
+
+/** A provider's own record of a reply (signed reasoning and the like). It goes back only to the model that made it. */
+export type Replay = { api: Api; model: string; data: unknown };
+
+export type Todo = { text: string; status: "pending" | "active" | "done" };
+
+/** The part of a tool's result that is for the screen. The model never sees it. */
+export type ToolDetails = {
+  /** A unified diff of one file. */
+  diff?: string;
+  todos?: Todo[];
+  exit_code?: number;
+};
+
+export type UserMessage = {
+  role: "user";
+  content: string;
+  /** Sent to the model ahead of `content`, and not shown: a change of mode, a mentioned file. */
+  attached?: string;
+  /** Written by zesdex, not by the user, and not shown. */
+  synthetic?: true;
+};
+
+export type AssistantMessage = {
+  role: "assistant";
+  content: string;
+  /** Readable reasoning, for the screen. */
+  reasoning?: string;
+  calls?: ToolCall[];
+  replay?: Replay;
+};
+
+export type ToolMessage = {
+  role: "tool";
+  content: string;
+  call_id: string;
+  name: string;
+  is_error: boolean;
+  /** What the call was about, such as its path or command. */
+  subject?: string;
+  details?: ToolDetails;
+};
+
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+/** A message once the log has numbered it. Ids rise through a session. */
+export type Logged<M extends Message = Message> = M & { id: number };
+
+export type ToolSpec = { name: string; description: string; parameters: Record<string, unknown> };
+
+/** The start of every request. It is logged, so that it stays the same across restarts. */
+export type Prefix = { system: string; tools: ToolSpec[] };
+
+export type EditRecord = { tool: string; path: string; bytes_delta: number; timestamp: number };
+
+/** What the model reads of a user message. */
+export const userText = ({ attached, content }: UserMessage) => (attached ? `${attached}\n\n${content}` : content);

@@ -1,0 +1,21 @@
+export const MODES = ["plan", "ask", "auto", "full"] as const;
+export type Mode = (typeof MODES)[number];
+
+export const DECISIONS = ["once", "always", "deny"] as const;
+export type Decision = (typeof DECISIONS)[number];
+
+/** A tool call that waits for the user. */
+export type Approval = {
+  id: string;
+  tool: string;
+  /** The whole command, path or URL. */
+  subject: string;
+  /** Why it needs asking, as a sentence. */
+  reason: string;
+  /** The unified diff that the call would make. */
+  diff?: string;
+  /** The allow rules that "always" adds, such as `bash(git push *)`. With none, "always" counts as "once". */
+  rules: string[];
+};
+
+export type Env = Record<string, string | undefined>;

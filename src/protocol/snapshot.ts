@@ -1,0 +1,64 @@
+import type { Todo, ToolDetails } from "./message";
+import type { Effort, Usage } from "./model";
+import type { Approval, Mode } from "./permission";
+
+/** One message on the screen. An entry never changes, and `seq` counts a session's entries from 0. */
+export type TranscriptEntry = { seq: number; content: string } & (
+  | { role: "user" }
+  | { role: "assistant"; reasoning?: string }
+  | { role: "tool"; name: string; subject: string; is_error: boolean; details?: ToolDetails }
+  /** `kind` is `error`, `warning`, `info`, or `partial` for a reply that was cut short. */
+  | { role: "system"; kind: string }
+);
+
+export type Activity =
+  | { phase: "streaming" | "tools" | "compacting" | "cancelling" }
+  /** `until` is in unix ms. */
+  | { phase: "retrying"; message: string; attempt: number; until: number };
+
+export type RunningTool = {
+  call_id: string;
+  name: string;
+  subject: string;
+  /** The last of what it has printed. */
+  tail: string;
+};
+
+/** What the current step has produced so far. It empties as its results enter the transcript. */
+export type Live = { text: string; reasoning: string; tools: RunningTool[] };
+
+/** A prompt that the model has not been given yet. */
+export type Prompt = { id: string; text: string };
+
+export type StateSnapshot = {
+  session_id: string;
+  /** Unix ms. */
+  session_start: number;
+  cwd: string;
+  branch: string | null;
+  provider: string;
+  model: string;
+  effort: Effort;
+  mode: Mode;
+
+  /** The newest entries, 200 by default. */
+  transcript: TranscriptEntry[];
+  /** Rises when the transcript is replaced rather than added to, so that a `seq` may then name another entry. */
+  transcript_epoch: number;
+  todos: Todo[];
+  usage: Usage;
+  token_count: number;
+  context_window: number;
+  hive_mind_converged: boolean;
+
+  turn_in_flight: boolean;
+  /** Unix ms, during a turn. */
+  turn_start: number | null;
+  activity: Activity | null;
+  live: Live;
+  approval: Approval | null;
+  /** They reach the model at its next step. After a cancel or a failure they wait for the next `Submit`. */
+  queued: Prompt[];
+  /** The latest error; a new `id` is a new toast. */
+  toast: { id: number; message: string } | null;
+};

@@ -1,0 +1,43 @@
+import type * as z from "zod";
+import type { EditRecord, ToolDetails } from "../protocol/message";
+import type { Workspace } from "../workspace/workspace";
+
+/** What a call needs permission for. A path is absolute, with its links resolved. */
+export type Access =
+  | { kind: "none" }
+  | { kind: "read" | "write"; path: string }
+  | { kind: "command"; command: string }
+  | { kind: "network"; url: string };
+
+export type ToolContext = {
+  workspace: Workspace;
+  /** A file of this call's own, in a folder that may not exist yet, for output too long to return. */
+  spillPath: string;
+  /** Once it aborts, `run` ends its work and settles soon, with what it has. */
+  signal: AbortSignal;
+  /** Reports output as it appears. */
+  onOutput(text: string): void;
+};
+
+export type ToolOutcome = {
+  /** For the model. */
+  content: string;
+  is_error?: boolean;
+  details?: ToolDetails;
+  edit?: EditRecord;
+};
+
+/** Any method may throw a `Failure`, whose message goes to the model as an error result. */
+export type Tool<Args = unknown> = {
+  name: string;
+  description: string;
+  schema: z.ZodType<Args>;
+  /** What the call is about, for the screen: its path, command or pattern. */
+  subject(args: Args): string;
+  access(args: Args, workspace: Workspace): Access;
+  /** The unified diff that the call would make, for an approval. */
+  preview?(args: Args, workspace: Workspace): Promise<string | undefined>;
+  run(args: Args, context: ToolContext): Promise<ToolOutcome>;
+};
+
+export const defineTool = <Args>(tool: Tool<Args>) => tool;
