@@ -1,0 +1,113 @@
+import { BoxRenderable, type CliRenderer, type SyntaxStyle, type TimerHandle } from "@opentui/core";
+import type { Env } from "../protocol/permission";
+import type { Port } from "../protocol/port";
+import type { StateSnapshot } from "../protocol/snapshot";
+import { submit } from "./commands/submit";
+import type { Modal, Part, Tone, UiContext } from "./context";
+import { ApprovalPanel } from "./overlays/approval";
+import { Prompt } from "./prompt/prompt";
+import { Queued } from "./prompt/queued";
+import { ActivityLine } from "./status/activity";
+import { StatusLine } from "./status/status-line";
+import { Toasts } from "./status/toasts";
+import { syntaxStyle } from "./syntax";
+import { type Theme, themeFor } from "./theme";
+import { Transcript } from "./transcript/transcript";
+
+const ROOMY_ROWS = 18;
+
+/** Lays out the parts and is their context. Bindings and commands get the whole app, so they can reach a part. */
+export class App implements UiContext {
+  theme: Theme;
+  syntax: SyntaxStyle;
+  readonly transcript: Transcript;
+  readonly prompt: Prompt;
+  /** Oldest first. */
+  readonly modals = new Set<Modal>();
+  private readonly toasts: Toasts;
+  private readonly parts: Part[];
+  private readonly timers = new Set<TimerHandle>();
+
+  constructor(
+    readonly renderer: CliRenderer,
+    readonly port: Port,
+    readonly env: Env,
+    public snapshot: StateSnapshot,
+    readonly quit: () => void,
+  ) {
+    this.theme = themeFor(env, renderer.themeMode);
+    this.syntax = syntaxStyle(renderer, this.theme);
+    this.transcript = new Transcript(this);
+    this.prompt = new Prompt(this);
+    this.toasts = new Toasts(this);
+    // From the top of the screen down.
+    this.parts = [
+      this.transcript,
+      new ActivityLine(this),
+      new Queued(this),
+      new ApprovalPanel(this),
+      this.toasts,
+      this.prompt,
+      new StatusLine(this),
+    ];
+
+    const screen = new BoxRenderable(renderer, { width: "100%", height: "100%", paddingX: 1 });
+    renderer.root.add(screen);
+    for (const part of this.parts) {
+      screen.add(part.root);
+      part.retheme?.();
+    }
+  }
+
+  get cramped() {
+    return this.renderer.height < ROOMY_ROWS;
+  }
+
+  update(snapshot: StateSnapshot) {
+    this.snapshot = snapshot;
+    for (const part of this.parts) part.update(snapshot);
+  }
+
+  setTheme(theme: Theme) {
+    if (theme === this.theme) return;
+    const stale = this.syntax;
+    this.theme = theme;
+    this.syntax = syntaxStyle(this.renderer, theme);
+    for (const part of this.parts) part.retheme?.();
+    this.update(this.snapshot);
+    stale.destroy();
+  }
+
+  submit(text: string) {
+    return submit(this, text);
+  }
+
+  toast(message: string, tone: Tone = "info") {
+    this.toasts.show(message, tone);
+  }
+
+  capture(modal: Modal) {
+    this.modals.add(modal);
+    return () => {
+      this.modals.delete(modal);
+      if (this.modals.size === 0) this.prompt.focus();
+    };
+  }
+
+  after(ms: number, run: () => void) {
+    const cancel = () => {
+      this.renderer.clock.clearTimeout(timer);
+      this.timers.delete(timer);
+    };
+    const timer = this.renderer.clock.setTimeout(() => {
+      cancel();
+      run();
+    }, ms);
+    this.timers.add(timer);
+    return cancel;
+  }
+
+  [Symbol.dispose]() {
+    for (const timer of this.timers) this.renderer.clock.clearTimeout(timer);
+  }
+}

@@ -1,0 +1,23 @@
+import { messageOf } from "../../protocol/errors";
+import type { App } from "../app";
+import { COMMANDS } from "./list";
+
+/** One word after the slash, so that a prompt may begin with a path such as `/etc/hosts`. */
+const SLASH_COMMAND = /^\/([\w:-]+)(?:\s(.*))?$/s;
+
+export function submit(app: App, text: string): boolean {
+  const [, name, argument = ""] = SLASH_COMMAND.exec(text) ?? [];
+  if (name === undefined) {
+    app.port.send({ type: "Submit", text });
+    app.transcript.scrollToEnd();
+    return true;
+  }
+
+  const command = COMMANDS.find((entry) => entry.name === name || entry.aliases?.includes(name));
+  if (!command) {
+    app.toast(`There is no command /${name}. To send it as a prompt, put a space in front.`, "error");
+    return false;
+  }
+  Promise.try(() => command.run(app, argument.trim())).catch((error) => app.toast(messageOf(error), "error"));
+  return true;
+}

@@ -1,0 +1,43 @@
+import type { CliRenderer, KeyEvent, PasteEvent, Renderable, SyntaxStyle } from "@opentui/core";
+import type { Env } from "../protocol/permission";
+import type { Port } from "../protocol/port";
+import type { StateSnapshot } from "../protocol/snapshot";
+import type { Theme } from "./theme";
+
+export type Tone = "info" | "error";
+
+/** What every part of the screen is handed. `theme`, `syntax` and `snapshot` change, so read them on each use. */
+export type UiContext = {
+  readonly renderer: CliRenderer;
+  readonly port: Port;
+  readonly env: Env;
+  readonly theme: Theme;
+  /** The theme's styles for markdown and code. */
+  readonly syntax: SyntaxStyle;
+  readonly snapshot: StateSnapshot;
+  /** Whether the window is too short for rules and blank lines. */
+  readonly cramped: boolean;
+  /** Runs a slash command or sends a prompt. False when the text was refused, and the user has been told why. */
+  submit(text: string): boolean;
+  toast(message: string, tone?: Tone): void;
+  /** Gives `modal` the first look at input, ahead of earlier ones, until the returned function is called. */
+  capture(modal: Modal): () => void;
+  /** A timer that cannot outlive the screen. Returns its cancel function. */
+  after(ms: number, run: () => void): () => void;
+  quit(): void;
+};
+
+/** One region of the screen. */
+export type Part = {
+  readonly root: Renderable;
+  /** Called for each snapshot and after a resize, up to once a frame: touch only what changed. */
+  update(snapshot: StateSnapshot): void;
+  /** Applies the theme to whatever `update` would leave alone. Called at the start too; `update` always follows. */
+  retheme?(): void;
+};
+
+/** An overlay or an approval. A handler returns false to pass the input on to the bindings and the prompt. */
+export type Modal = {
+  handleKey(key: KeyEvent): boolean;
+  handlePaste(paste: PasteEvent): boolean;
+};

@@ -1,0 +1,64 @@
+import { BoxRenderable, DiffRenderable, fg, pathToFiletype } from "@opentui/core";
+import type { UiContext } from "./context";
+import { Label, ONE_LINE } from "./label";
+
+type Hunk = { oldStart: string; newStart: string; lines: string[] };
+
+type DiffViewOptions = {
+  /** Chooses the highlighting. */
+  path: string;
+  /** Makes one line of the file fit for the screen. */
+  clean: (line: string) => string;
+  maxLines?: number;
+};
+
+/** One file's unified diff, with line numbers. */
+export function diffView(ui: UiContext, diff: string, { path, clean, maxLines = Infinity }: DiffViewOptions) {
+  const { renderer, theme } = ui;
+  const root = new BoxRenderable(renderer, { flexShrink: 0 });
+  const { hunks, omitted } = firstLines(diff, maxLines);
+  root.add(
+    new DiffRenderable(renderer, {
+      diff: `--- a\n+++ b\n${hunks.map((hunk) => formatHunk(hunk, clean)).join("")}`,
+      view: "unified",
+      wrapMode: "char",
+      // Concealing would hide the marks of a markdown file.
+      conceal: false,
+      filetype: pathToFiletype(path),
+      syntaxStyle: ui.syntax,
+      fg: theme.text,
+      gutter: { paddingLeft: 0 },
+      lineNumberFg: theme.muted,
+      addedBg: theme.addedBackground,
+      removedBg: theme.removedBackground,
+      addedSignColor: theme.success,
+      removedSignColor: theme.error,
+      visible: hunks.length > 0,
+      flexShrink: 0,
+    }),
+  );
+  if (omitted > 0) {
+    const more = new Label(renderer, ONE_LINE);
+    more.show(fg(theme.muted)(`… ${omitted} more ${omitted === 1 ? "line" : "lines"}`));
+    root.add(more);
+  }
+  return root;
+}
+
+function firstLines(diff: string, limit: number) {
+  const hunks: Hunk[] = [];
+  let count = 0;
+  for (const line of diff.split("\n")) {
+    const [, oldStart, newStart] = /^@@ -(\d+)\S* \+(\d+)/.exec(line) ?? [];
+    if (oldStart && newStart) hunks.push({ oldStart, newStart, lines: [] });
+    else if (hunks.length > 0 && /^[ +-]/.test(line) && ++count <= limit) hunks.at(-1)?.lines.push(line);
+  }
+  return { hunks: hunks.filter((hunk) => hunk.lines.length > 0), omitted: Math.max(0, count - limit) };
+}
+
+/** OpenTUI refuses a hunk whose header miscounts its lines, so a shortened one is counted again. */
+function formatHunk({ oldStart, newStart, lines }: Hunk, clean: DiffViewOptions["clean"]) {
+  const without = (sign: string) => lines.filter((line) => !line.startsWith(sign)).length;
+  const body = lines.map((line) => `${line[0]}${clean(line.slice(1))}\n`).join("");
+  return `@@ -${oldStart},${without("+")} +${newStart},${without("-")} @@\n${body}`;
+}

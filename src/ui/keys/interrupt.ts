@@ -1,0 +1,16 @@
+import type { App } from "../app";
+import { TOAST_MS } from "../status/toasts";
+
+const lastPress = new WeakMap<App, number>();
+
+/** Ctrl+C. A second press quits for as long as the hint shows, unless there is a new draft to clear. */
+export function interrupt(app: App) {
+  const now = app.renderer.clock.now();
+  const again = now - (lastPress.get(app) ?? -Infinity) < TOAST_MS.info;
+  lastPress.set(app, now);
+
+  if (app.prompt.draft !== "") app.prompt.clear();
+  else if (again) return app.quit();
+  else if (app.snapshot.turn_in_flight) app.port.send({ type: "Cancel" });
+  app.toast("Press Ctrl+C again to quit");
+}

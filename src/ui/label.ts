@@ -1,0 +1,21 @@
+import { type CliRenderer, StyledText, type TextChunk, type TextOptions, TextRenderable } from "@opentui/core";
+
+/** Options for text that keeps to one row, and loses its middle when that is too narrow. */
+export const ONE_LINE = { height: 1, wrapMode: "none", truncate: true } as const satisfies TextOptions;
+
+/** Text that can be set on every snapshot: it asks for a frame only when it changed, and takes no room when empty. */
+export class Label extends TextRenderable {
+  private drawn = "";
+
+  constructor(renderer: CliRenderer, options: TextOptions = {}) {
+    super(renderer, { flexShrink: 0, visible: false, ...options });
+  }
+
+  show(...chunks: TextChunk[]) {
+    const next = JSON.stringify(chunks);
+    if (next === this.drawn) return;
+    this.drawn = next;
+    this.content = new StyledText(chunks);
+    this.visible = chunks.some((chunk) => chunk.text !== "");
+  }
+}

@@ -1,0 +1,49 @@
+import { fg } from "@opentui/core";
+import type { StateSnapshot } from "../../protocol/snapshot";
+import type { Part, UiContext } from "../context";
+import { Label, ONE_LINE } from "../label";
+import { safeLine } from "../safe-text";
+import { formatDuration } from "./format";
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const TICK_MS = 125;
+
+/** What the turn is doing. Its timer runs only while there is work to watch. */
+export class ActivityLine implements Part {
+  readonly root: Label;
+  private stopTicking?: () => void;
+
+  constructor(private readonly ui: UiContext) {
+    this.root = new Label(ui.renderer, { ...ONE_LINE, selectable: false });
+  }
+
+  update(snapshot: StateSnapshot) {
+    this.stopTicking?.();
+    if (!snapshot.turn_in_flight || snapshot.approval) return this.root.show();
+    this.stopTicking = this.ui.after(TICK_MS, () => this.update(snapshot));
+
+    const { theme } = this.ui;
+    const now = Date.now();
+    const colour = snapshot.activity?.phase === "retrying" ? theme.warning : theme.accent;
+    this.root.show(
+      fg(colour)(`${SPINNER[Math.floor(now / TICK_MS) % SPINNER.length]} `),
+      fg(theme.muted)(describe(snapshot, now)),
+    );
+  }
+}
+
+function describe({ activity, live, turn_start }: StateSnapshot, now: number): string {
+  const working = (verb: string) => `${verb} · ${formatDuration(now - (turn_start ?? now))} · esc to stop`;
+  switch (activity?.phase) {
+    case "retrying":
+      return `Retrying in ${formatDuration(activity.until - now + 999)} · ${safeLine(activity.message)}`;
+    case "cancelling":
+      return "Stopping";
+    case "compacting":
+      return working("Compacting");
+    case "tools":
+      return working("Working");
+    default:
+      return working(live.text ? "Writing" : "Thinking");
+  }
+}

@@ -1,0 +1,41 @@
+import { fg } from "@opentui/core";
+import type { StateSnapshot } from "../../protocol/snapshot";
+import type { Part, Tone, UiContext } from "../context";
+import { Label } from "../label";
+import { safeLine } from "../safe-text";
+
+export const TOAST_MS: Record<Tone, number> = { info: 2500, error: 8000 };
+
+/** One passing message above the prompt. A new one replaces it. */
+export class Toasts implements Part {
+  readonly root: Label;
+  private current?: { message: string; tone: Tone; cancelTimer: () => void };
+  private seenId?: number;
+
+  constructor(private readonly ui: UiContext) {
+    this.root = new Label(ui.renderer, { wrapMode: "word", marginLeft: 2 });
+  }
+
+  update({ toast }: StateSnapshot) {
+    if (toast && toast.id !== this.seenId) this.show(toast.message, "error");
+    this.seenId = toast?.id;
+    this.draw();
+  }
+
+  show(message: string, tone: Tone) {
+    this.current?.cancelTimer();
+    const cancelTimer = this.ui.after(TOAST_MS[tone], () => {
+      this.current = undefined;
+      this.draw();
+    });
+    this.current = { message: safeLine(message), tone, cancelTimer };
+    this.draw();
+  }
+
+  private draw() {
+    if (!this.current) return this.root.show();
+    const { theme, cramped } = this.ui;
+    this.root.maxHeight = cramped ? 2 : 3;
+    this.root.show(fg(this.current.tone === "error" ? theme.error : theme.muted)(this.current.message));
+  }
+}

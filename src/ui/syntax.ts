@@ -1,0 +1,32 @@
+import { type CliRenderer, SyntaxStyle } from "@opentui/core";
+import type { Theme } from "./theme";
+
+/** Styles by tree-sitter capture name. A name with no style of its own takes that of its first word. */
+export function syntaxStyle(renderer: CliRenderer, theme: Theme): SyntaxStyle {
+  const heading = { fg: theme.accent, bold: true };
+  return SyntaxStyle.fromStyles(
+    {
+      default: { fg: theme.text },
+      conceal: { fg: theme.rule },
+      "markup.heading": heading,
+      ...Object.fromEntries([1, 2, 3, 4, 5, 6].map((level) => [`markup.heading.${level}`, heading])),
+      "markup.strong": { fg: theme.text, bold: true },
+      "markup.italic": { fg: theme.text, italic: true },
+      "markup.raw": { fg: theme.accent },
+      "markup.list": { fg: theme.muted },
+      "markup.quote": { fg: theme.muted, italic: true },
+      "markup.link": { fg: theme.muted },
+      "markup.link.label": { fg: theme.accent, underline: true },
+      "markup.link.url": { fg: theme.muted },
+      comment: { fg: theme.muted, italic: true },
+      keyword: { fg: theme.keyword },
+      string: { fg: theme.string },
+      number: { fg: theme.literal },
+      boolean: { fg: theme.literal },
+      constant: { fg: theme.literal },
+      function: { fg: theme.callable },
+      type: { fg: theme.accent },
+    },
+    renderer.nativeScene,
+  );
+}

@@ -1,0 +1,64 @@
+import { BoxRenderable, fg, type Renderable } from "@opentui/core";
+import type { Live, RunningTool } from "../../protocol/snapshot";
+import type { UiContext } from "../context";
+import { Label, ONE_LINE } from "../label";
+import { withGutter } from "./gutter";
+import { Markdown } from "./markdown";
+import { lastLines, toolHeading } from "./tool";
+
+const TAIL_LINES = 5;
+
+/** The step in progress: the reply so far, then each running tool with its last lines. */
+export class LiveView {
+  readonly root: BoxRenderable;
+  private reply?: Markdown;
+  private readonly tools = new Map<string, { row: Renderable; tail: Label }>();
+
+  constructor(private readonly ui: UiContext) {
+    this.root = new BoxRenderable(ui.renderer, { flexShrink: 0, visible: false });
+  }
+
+  update({ text, tools }: Live) {
+    this.updateReply(text);
+    this.updateTools(tools);
+    this.root.visible = this.root.getChildrenCount() > 0;
+  }
+
+  clear() {
+    this.update({ text: "", reasoning: "", tools: [] });
+  }
+
+  private updateReply(text: string) {
+    if (text.trim() === "") {
+      this.reply?.root.destroyRecursively();
+      this.reply = undefined;
+      return;
+    }
+    if (!this.reply) {
+      this.reply = new Markdown(this.ui, { streaming: true });
+      this.root.add(this.reply.root, 0);
+    }
+    this.reply.show(text);
+  }
+
+  private updateTools(running: RunningTool[]) {
+    for (const [id, { row }] of this.tools) {
+      if (running.some((tool) => tool.call_id === id)) continue;
+      row.destroyRecursively();
+      this.tools.delete(id);
+    }
+    for (const tool of running) {
+      const { tail } = this.tools.get(tool.call_id) ?? this.addTool(tool);
+      tail.show(fg(this.ui.theme.muted)(lastLines(tool.tail, TAIL_LINES)));
+    }
+  }
+
+  private addTool(tool: RunningTool) {
+    const { ui } = this;
+    const tail = new Label(ui.renderer, { ...ONE_LINE, height: "auto" });
+    const view = { row: withGutter(ui, "○", ui.theme.accent, toolHeading(ui, tool), tail), tail };
+    this.root.add(view.row);
+    this.tools.set(tool.call_id, view);
+    return view;
+  }
+}

@@ -1,0 +1,24 @@
+import { bold, fg } from "@opentui/core";
+import type { StateSnapshot } from "../../protocol/snapshot";
+import type { Part, UiContext } from "../context";
+import { Label } from "../label";
+import { safeLine } from "../safe-text";
+
+/** What an empty session shows. */
+export class Welcome implements Part {
+  readonly root: Label;
+
+  constructor(private readonly ui: UiContext) {
+    this.root = new Label(ui.renderer, { wrapMode: "word", marginTop: 1, marginLeft: 2 });
+  }
+
+  update({ transcript, turn_in_flight, cwd }: StateSnapshot) {
+    if (transcript.length > 0 || turn_in_flight) return this.root.show();
+    const { theme, env } = this.ui;
+    const folder = env.HOME && `${cwd}/`.startsWith(`${env.HOME}/`) ? `~${cwd.slice(env.HOME.length)}` : cwd;
+    this.root.show(
+      bold(fg(theme.accent)("zesdex")),
+      fg(theme.muted)(`  ${safeLine(folder)}\n\nenter send · ctrl+j new line · shift+tab mode · ctrl+d quit`),
+    );
+  }
+}
