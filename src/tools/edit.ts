@@ -1,0 +1,55 @@
+import * as z from "zod";
+import { Failure } from "../protocol/errors";
+import { applyChange, diffOf, type FileChange } from "../workspace/file-change";
+import { explainingErrors } from "../workspace/file-errors";
+import { displayPath, resolvePath } from "../workspace/paths";
+import { planReplacement, type Replacement } from "../workspace/replace-text";
+import { loadForChange } from "../workspace/text-file";
+import type { Workspace } from "../workspace/workspace";
+import { defineTool } from "./tool";
+
+const schema = z.object({
+  path: z.string().min(1),
+  old_string: z.string(),
+  new_string: z.string(),
+  replace_all: z.boolean().optional().describe("Replace every match"),
+});
+
+export const editTool = defineTool({
+  name: "edit",
+  description:
+    "Replace old_string with new_string in a file. Copy old_string exactly, with its indentation and without line numbers. It must match one place: quote just enough lines to make it unique. To insert, quote a neighbouring line and repeat it in new_string.",
+  schema,
+  subject: ({ path }) => path,
+  access: ({ path }, workspace) => ({ kind: "write", path: resolvePath(workspace, path) }),
+
+  async preview(args, workspace) {
+    const path = resolvePath(workspace, args.path);
+    return explainingErrors(workspace.root, path, () => diffOf(plan(path, args, workspace)));
+  },
+
+  async run(args, { workspace }) {
+    const path = resolvePath(workspace, args.path);
+    return explainingErrors(workspace.root, path, async () => {
+      const change = plan(path, args, workspace);
+      return { content: summary(change), ...(await applyChange("edit", change, workspace)) };
+    });
+  },
+});
+
+function plan(path: string, args: z.infer<typeof schema>, workspace: Workspace): FileChange & Replacement {
+  const shown = displayPath(workspace.root, path);
+  const before = loadForChange(path, shown);
+  const replacement = planReplacement(before.text, args.old_string, args.new_string, args.replace_all ?? false);
+  const after = before.splice(replacement.splices);
+  if (after.bytes.equals(before.bytes)) {
+    throw new Failure(`This edit would leave ${shown} as it is. To change spacing, copy old_string exactly.`);
+  }
+  const known = workspace.seen.compare(path, before.bytes) === "current";
+  return { path, shown, before, after, known, ...replacement };
+}
+
+function summary({ shown, splices, line, loose }: FileChange & Replacement): string {
+  if (splices.length > 1) return `Edited ${shown} in ${splices.length} places.`;
+  return `Edited ${shown} at line ${line}.${loose ? " old_string was not exact; the file's indentation was kept." : ""}`;
+}

@@ -1,0 +1,58 @@
+import { basename, dirname, join } from "node:path";
+import * as z from "zod";
+import { Failure } from "../protocol/errors";
+import { clip } from "../workspace/clip";
+import { globFilter } from "../workspace/glob-filter";
+import { displayPath, resolvePath } from "../workspace/paths";
+import { ripgrep } from "../workspace/ripgrep";
+import { SearchResults, searchTarget } from "../workspace/search-results";
+import { defineTool } from "./tool";
+
+const MAX_COLUMNS = 300;
+const FLAGS = [
+  "--null",
+  "--with-filename",
+  "--line-number",
+  "--crlf",
+  "--engine=auto",
+  `--max-columns=${MAX_COLUMNS * 4}`,
+  "--max-columns-preview",
+];
+
+export const grepTool = defineTool({
+  name: "grep",
+  description:
+    "Search file contents with a ripgrep regex. Returns up to 200 matches as path:line:text. Skips ignored and binary files. Escape literal ( [ { with a backslash; start with (?i) to ignore case.",
+  schema: z.object({
+    pattern: z.string().min(1),
+    path: z.string().optional().describe("File or folder; default: the workspace"),
+    glob: z.string().optional().describe("Only these files, e.g. *.{ts,tsx}"),
+  }),
+  subject: ({ pattern, path }) => (path ? `${pattern} in ${path}` : pattern),
+  access: ({ path = "." }, workspace) => ({ kind: "read", path: resolvePath(workspace, path) }),
+
+  async run({ pattern, path = ".", glob }, { workspace, signal }) {
+    if (/[\0\n]|(?<!\\)(\\\\)*\\n(?![^[]*\])/.test(pattern)) {
+      throw new Failure("grep matches text one line at a time. Search for a single line, with no newline or NUL.");
+    }
+    const { root, env } = workspace;
+    const target = resolvePath(workspace, path);
+    const isFolder = (await searchTarget(root, target)) === "folder";
+    const [folder, name] = isFolder ? [target, "."] : [dirname(target), `./${basename(target)}`];
+    const filter = glob ? globFilter(glob, root, folder) : undefined;
+    const results = new SearchResults();
+    const take = (record: string) => {
+      if (/^[^\0]*: binary file matches/.test(record)) return results.add("The file matches, but it is binary.");
+      const [, file, match] = record.match(/^\.\/([^\0]*)\0(\d+:.*?)\r?$/s) ?? [];
+      if (!file || !match || (filter && !filter.matches(file))) return true;
+      return results.add(`${displayPath(root, join(folder, file))}:${clip(match, MAX_COLUMNS)}`);
+    };
+    const args = [...FLAGS, ...(filter?.flags ?? []), "--regexp", pattern, name];
+    const end = await ripgrep(args, "\n", { folder, env, signal, take });
+    if (end.error?.includes("regex parse error")) {
+      const cause = end.error.match(/^error: (.*)/m)?.[1] ?? end.error;
+      throw new Failure(`The pattern is not a valid regex: ${cause}. Escape literal symbols with a backslash.`);
+    }
+    return { content: results.report(end, "No matches.") };
+  },
+});

@@ -1,0 +1,92 @@
+import { type FileHandle, open, readdir, stat } from "node:fs/promises";
+import * as z from "zod";
+import { Failure } from "../protocol/errors";
+import { explainingErrors } from "../workspace/file-errors";
+import { linesOf, numbered } from "../workspace/file-lines";
+import { displayPath, resolvePath } from "../workspace/paths";
+import { detectFormat, SNIFF_BYTES } from "../workspace/text-encoding";
+import { binaryFailure, MAX_FILE_BYTES, requireRegularFile } from "../workspace/text-file";
+import { defineTool } from "./tool";
+
+const MAX_LINES = 2000;
+const MAX_BYTES = 40_000;
+const TIMEOUT_MS = 30_000;
+
+type Page = { shown: string; first: number; limit: number };
+
+export const readTool = defineTool({
+  name: "read",
+  description:
+    "Read a text file, or list a folder. Each line comes as its number, a tab, then its text. Returns up to 2000 lines or 40 KB, and says how to go on. Read several files in one step.",
+  schema: z.object({
+    path: z.string().min(1),
+    offset: z.number().min(0).optional().describe("First line, from 1"),
+    limit: z.number().min(1).optional().describe("Number of lines"),
+  }),
+  subject: ({ path }) => path,
+  access: ({ path }, workspace) => ({ kind: "read", path: resolvePath(workspace, path) }),
+
+  async run({ path: given, offset = 1, limit = MAX_LINES }, { workspace, signal }) {
+    const path = resolvePath(workspace, given);
+    const shown = displayPath(workspace.root, path);
+    const page = { shown, first: Math.max(1, Math.floor(offset)), limit: Math.min(limit, MAX_LINES) };
+    return explainingErrors(workspace.root, path, async () => {
+      const stats = await stat(path);
+      if (stats.isDirectory()) return { content: await fill(page, entriesOf(path, page.first), (_, name) => name) };
+      requireRegularFile(stats, shown);
+      await using file = await open(path);
+      // Taken before the page, so that a change in between counts as unseen. A larger file is never overwritten.
+      const bytes = stats.size <= MAX_FILE_BYTES ? await startOf(file, stats.size) : undefined;
+      const content = await readPage(file, page, signal);
+      return { content, details: bytes && { seen: workspace.seen.remember(path, bytes) } };
+    });
+  },
+});
+
+async function startOf(file: FileHandle, length: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, 0);
+  return buffer.subarray(0, bytesRead);
+}
+
+async function readPage(file: FileHandle, page: Page, signal: AbortSignal): Promise<string> {
+  const format = detectFormat(await startOf(file, SNIFF_BYTES));
+  if (!format) throw binaryFailure(page.shown);
+  const stop = AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]);
+  try {
+    return await fill(page, linesOf(file, format, page.first, stop), numbered);
+  } catch (error) {
+    if (signal.aborted) throw new Failure("The read was cancelled.");
+    if (stop.aborted) throw new Failure(`${page.shown} took too long to read that far. Use tail or grep instead.`);
+    throw error;
+  }
+}
+
+async function* entriesOf(folder: string, first: number): AsyncGenerator<string, number> {
+  const entries = await readdir(folder, { withFileTypes: true });
+  const names = entries.map((entry) => (entry.isDirectory() ? `${entry.name}/` : entry.name));
+  yield* names.sort().slice(first - 1);
+  return names.length;
+}
+
+/** Takes from `source`, which starts at the page's first line and returns its whole length, until the page is full. */
+async function fill(
+  { shown, first, limit }: Page,
+  source: AsyncGenerator<string, number>,
+  render: (number: number, line: string) => string,
+): Promise<string> {
+  const lines: string[] = [];
+  let bytes = 0;
+  let next = await source.next();
+  for (; !next.done; next = await source.next()) {
+    const number = first + lines.length;
+    const line = render(number, next.value);
+    bytes += Buffer.byteLength(line) + 1;
+    if (lines.length >= limit || bytes > MAX_BYTES) {
+      return `${lines.join("\n")}\n[There is more. Go on with offset=${number}.]`;
+    }
+    lines.push(line);
+  }
+  if (lines.length > 0) return lines.join("\n");
+  if (next.value === 0) return `[${shown} is empty.]`;
+  throw new Failure(`${shown} ends at line ${next.value}. Use a smaller offset.`);
+}

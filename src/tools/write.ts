@@ -1,0 +1,57 @@
+import { existsSync } from "node:fs";
+import * as z from "zod";
+import { Failure } from "../protocol/errors";
+import { applyChange, diffOf, type FileChange } from "../workspace/file-change";
+import { explainingErrors } from "../workspace/file-errors";
+import { withEndingsOf } from "../workspace/line-endings";
+import { displayPath, resolvePath } from "../workspace/paths";
+import { EncodedText } from "../workspace/text-encoding";
+import { loadForChange } from "../workspace/text-file";
+import type { Workspace } from "../workspace/workspace";
+import { defineTool } from "./tool";
+
+const schema = z.object({ path: z.string().min(1), content: z.string() });
+
+export const writeTool = defineTool({
+  name: "write",
+  description:
+    "Create a file, with any missing folders, or replace all of a file that you have read. Give the complete content. To change part of a file, use edit.",
+  schema,
+  subject: ({ path }) => path,
+  access: ({ path }, workspace) => ({ kind: "write", path: resolvePath(workspace, path) }),
+
+  async preview(args, workspace) {
+    const path = resolvePath(workspace, args.path);
+    return explainingErrors(workspace.root, path, () => diffOf(plan(path, args, workspace)));
+  },
+
+  async run(args, { workspace }) {
+    const path = resolvePath(workspace, args.path);
+    return explainingErrors(workspace.root, path, async () => {
+      const change = plan(path, args, workspace);
+      const verb = existsSync(path) ? "Replaced" : "Created";
+      return { content: `${verb} ${change.shown}.`, ...(await applyChange("write", change, workspace)) };
+    });
+  },
+});
+
+function plan(path: string, args: z.infer<typeof schema>, workspace: Workspace): FileChange {
+  if (args.path.endsWith("/")) throw new Failure(`${args.path} names a folder. Give the path of a file in it.`);
+  const shown = displayPath(workspace.root, path);
+  const before = existsSync(path) ? loadSeen(path, shown, workspace) : EncodedText.EMPTY;
+  const content = before.hasBom ? args.content.replace(/^\uFEFF/, "") : args.content;
+  const after = before.splice([{ start: 0, end: before.text.length, text: withEndingsOf(before.text, content) }]);
+  return { path, shown, before, after, known: true };
+}
+
+function loadSeen(path: string, shown: string, workspace: Workspace): EncodedText {
+  const file = loadForChange(path, shown);
+  const state = workspace.seen.compare(path, file.bytes);
+  if (state === "changed") {
+    throw new Failure(`${shown} has changed since you last read it. Read it again, and keep those changes.`);
+  }
+  if (state === "unseen" && file.text) {
+    throw new Failure(`${shown} already exists, and you have not read it. Read it first, or use edit.`);
+  }
+  return file;
+}
