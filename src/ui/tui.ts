@@ -9,6 +9,7 @@ const CRASHES = ["uncaughtException", "unhandledRejection"] as const;
  */
 export async function runTui(options: TuiOptions): Promise<void> {
   if (options.quit.aborted) return;
+  using _ = muteConsole();
   const renderer = await createCliRenderer({
     exitOnCtrlC: false,
     exitSignals: [],
@@ -31,4 +32,12 @@ export async function runTui(options: TuiOptions): Promise<void> {
       for (const event of CRASHES) process.off(event, crash.reject);
     });
   }
+}
+
+/** OpenTUI logs what it recovers from, such as a highlighter that failed, and that would be printed over the screen. */
+function muteConsole(): Disposable {
+  const { log, warn, error } = console;
+  const ignore = () => {};
+  Object.assign(console, { log: ignore, warn: ignore, error: ignore });
+  return { [Symbol.dispose]: () => Object.assign(console, { log, warn, error }) };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { ScrollBoxRenderable } from "@opentui/core";
+import { getTreeSitterClient, ScrollBoxRenderable } from "@opentui/core";
 import { openScreen, PAGE_DOWN, PAGE_UP } from "./screen";
 
 const notes = (count, from = 0) =>
@@ -19,6 +19,8 @@ test("markdown renders while it streams, an open code fence included", async () 
   screen.port.set({ live: { text: "", reasoning: "", tools: [] } });
   screen.port.append({ role: "assistant", content: `${text}\`\`\`` });
   expect((await screen.text()).match(/const answer/g)).toHaveLength(1);
+  // Closing the renderer under a highlighter that is still starting logs a warning.
+  await getTreeSitterClient().highlightOnce("", "typescript");
 });
 
 test("a tool call is one line, and a failure says why", async () => {
