@@ -22,15 +22,19 @@ export type ToolDetails = {
   diff?: string;
   todos?: Todo[];
   exit_code?: number;
+  /** The state in which the agent has now seen a file, so that a resumed session still knows what changed since. */
+  seen?: { path: string; hash: string };
 };
 
 export type UserMessage = {
   role: "user";
   content: string;
-  /** Sent to the model ahead of `content`, and not shown: a change of mode, a mentioned file. */
+  /** Sent to the model ahead of `content`, and not shown, such as a file that it mentions. */
   attached?: string;
   /** Written by zesdex, not by the user, and not shown. */
   synthetic?: true;
+  /** Set on a message that tells the model that plan mode began or ended. */
+  planning?: boolean;
 };
 
 export type AssistantMessage = {
@@ -40,6 +44,8 @@ export type AssistantMessage = {
   reasoning?: string;
   calls?: ToolCall[];
   replay?: Replay;
+  /** The size of the context up to and including this message, as the provider counted it. */
+  context_tokens?: number;
 };
 
 export type ToolMessage = {

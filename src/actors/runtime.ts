@@ -1,0 +1,63 @@
+import type { HistoryEvent } from "../protocol/events";
+import { isMessage, type LogEntry } from "../protocol/log";
+import type { Logged, Todo } from "../protocol/message";
+import type { Usage } from "../protocol/model";
+
+/** What a session knows of its conversation. All of it follows from the log. */
+export type Runtime = {
+  /** The history that the model sees. */
+  messages: Logged[];
+  usage: Usage;
+  /** Unix ms. */
+  session_start: number;
+  hive_mind_converged: boolean;
+  todos: Todo[];
+};
+
+export function newRuntime(session_start: number): Runtime {
+  return { messages: [], usage: { tokens_in: 0, tokens_out: 0 }, session_start, hive_mind_converged: false, todos: [] };
+}
+
+/** Folds in place, so that replaying a long log takes linear time. */
+export function fold(runtime: Runtime, event: HistoryEvent) {
+  switch (event.type) {
+    case "UserMessage":
+    case "AssistantMessage":
+      runtime.messages.push(event.message);
+      break;
+    case "ToolResult": {
+      const { id, call_id, name, output, is_error, subject, details } = event;
+      runtime.messages.push({ id, role: "tool", call_id, name, content: output, is_error, subject });
+      if (details?.todos) runtime.todos = details.todos;
+      break;
+    }
+    case "Usage":
+      runtime.usage = addUsage(runtime.usage, event);
+      break;
+    case "Compacted":
+      runtime.messages = [...event.messages];
+      break;
+  }
+}
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  const sum: Usage = { tokens_in: a.tokens_in + b.tokens_in, tokens_out: a.tokens_out + b.tokens_out };
+  for (const key of ["tokens_cached", "cost"] as const) {
+    if (a[key] !== undefined || b[key] !== undefined) sum[key] = (a[key] ?? 0) + (b[key] ?? 0);
+  }
+  return sum;
+}
+
+/** The event that a log entry stands for. A live session and a resumed one fold the same events, so they agree. */
+export function eventFor(entry: LogEntry): HistoryEvent | undefined {
+  if (isMessage(entry)) {
+    if (entry.role === "user") return { type: "UserMessage", message: entry };
+    if (entry.role === "assistant") return { type: "AssistantMessage", message: entry };
+    const { id, call_id, name, content, is_error, subject, details } = entry;
+    return { type: "ToolResult", id, call_id, name, output: content, is_error, subject, details };
+  }
+  if (entry.type === "usage") return { type: "Usage", ...entry.usage };
+  if (entry.type !== "note") return undefined;
+  const { kind, message } = entry;
+  return kind === "error" ? { type: "Error", message } : { type: "SystemNote", kind, message };
+}

@@ -1,0 +1,94 @@
+import { assign, enqueueActions, type ParameterizedObject, sendTo, setup } from "xstate";
+import type { Action } from "../protocol/actions";
+import type { HistoryEvent, Outcome, PortEvent } from "../protocol/events";
+import type { Approval, Mode } from "../protocol/permission";
+import type { Activity, Prompt, StateSnapshot } from "../protocol/snapshot";
+import { promisedEffect } from "./effects";
+import { type LockReport, lockMachine } from "./lock";
+import { fold, type Runtime } from "./runtime";
+import type { Transcript } from "./transcript";
+import { turnMachine } from "./turn";
+import type { TurnReport } from "./turn-parts";
+
+export type SessionInput = { session_id: string; mode: Mode; maxSteps?: number; maxRetries: number };
+export type History = { runtime: Runtime; transcript: Transcript };
+
+export type SessionContext = SessionInput &
+  History & {
+    queued: Prompt[];
+    /** How many prompts have been submitted. */
+    submitted: number;
+    approvals: Approval[];
+    activity: Activity | null;
+    turn_start: number | null;
+    toast: StateSnapshot["toast"];
+    closeRequested: boolean;
+    /** Why the session could not open. */
+    refusal?: string;
+  };
+
+type Events = Action | TurnReport | LockReport | { type: "Close" };
+
+const lostLockMessage = (id: string) =>
+  "This session's lock was removed or taken, so nothing more is written to it. All that was shown is saved: " +
+  `open it again with \`zesdex -r ${id.slice(0, 8)}\`.`;
+
+type Emitted = { type: "event"; event: PortEvent };
+
+/** An action that folds an event into the history, and passes it on to front ends. */
+function happening<Params extends ParameterizedObject["params"]>(
+  describe: (context: SessionContext, params: Params) => HistoryEvent,
+) {
+  return enqueueActions<SessionContext, Events, Params, Events, never, never, never, never, Emitted>(
+    ({ context, enqueue }, params) => {
+      const event = describe(context, params);
+      enqueue.assign(({ context: { runtime, transcript, toast } }) => {
+        fold(runtime, event);
+        transcript.add(event);
+        return { toast: event.type === "Error" ? { id: (toast?.id ?? 0) + 1, message: event.message } : toast };
+      });
+      enqueue.emit({ type: "event", event });
+    },
+  );
+}
+
+/** The effects, actions and guards that the session machine is written in. */
+export const sessionParts = setup({
+  types: {
+    input: {} as SessionInput,
+    context: {} as SessionContext,
+    events: {} as Events,
+    emitted: {} as Emitted,
+    children: {} as { lock: "lock"; work: "turn" },
+  },
+  actors: {
+    lock: lockMachine,
+    turn: turnMachine,
+    /** Replays the log, and mends what a crash left. */
+    load: promisedEffect<History>("load"),
+    /** Ends the session's processes and closes its files. */
+    shutDown: promisedEffect<void>("shutDown"),
+  },
+  actions: {
+    happened: happening((_, event: HistoryEvent) => event),
+    showError: happening((_, message: string) => ({ type: "Error", message })),
+    explainLostLock: happening(({ session_id }, _: undefined) => ({
+      type: "Error",
+      message: lostLockMessage(session_id),
+    })),
+    endTurn: happening(({ session_id }, outcome: Outcome) => ({ type: "Done", session_id, outcome })),
+    enqueue: assign(({ context: { queued, submitted } }, { text }: { text: string }) => ({
+      queued: [...queued, { id: String(submitted), text }],
+      submitted: submitted + 1,
+    })),
+    dequeue: assign(({ context }, { ids }: { ids: string[] }) => ({
+      queued: context.queued.filter(({ id }) => !ids.includes(id)),
+    })),
+    shareQueue: sendTo("work", ({ context }) => ({ type: "Inbox", prompts: context.queued })),
+    requestClose: assign({ closeRequested: true }),
+  },
+  guards: {
+    hasPrompts: ({ context }) => context.queued.length > 0,
+    closeRequested: ({ context }) => context.closeRequested,
+  },
+});

@@ -1,0 +1,150 @@
+import { assign, emit, enqueueActions, forwardTo, sendTo } from "xstate";
+import { messageOf } from "../protocol/errors";
+import { newRuntime } from "./runtime";
+import { sessionParts } from "./session-parts";
+import { Transcript } from "./transcript";
+
+/** One conversation: it holds the lock, runs one piece of work at a time, and folds what happens into its history. */
+export const sessionMachine = sessionParts.createMachine({
+  id: "session",
+  context: ({ input }) => ({
+    ...input,
+    runtime: newRuntime(0),
+    transcript: new Transcript(),
+    queued: [],
+    submitted: 0,
+    approvals: [],
+    activity: null,
+    turn_start: null,
+    toast: null,
+    closeRequested: false,
+  }),
+  invoke: { id: "lock", src: "lock", input: ({ context: { session_id } }) => ({ session_id }) },
+  on: {
+    Submit: { actions: { type: "enqueue", params: ({ event }) => event } },
+    Withdraw: { actions: { type: "dequeue", params: ({ event }) => ({ ids: [event.id] }) } },
+    SetMode: { actions: assign({ mode: ({ event }) => event.mode }) },
+    Happened: {
+      actions: enqueueActions(({ event, enqueue }) => {
+        for (const params of event.events) enqueue({ type: "happened", params });
+      }),
+    },
+    Close: { actions: "requestClose" },
+    LockLost: { target: ".lockedOut", actions: "explainLostLock" },
+  },
+  initial: "opening",
+  states: {
+    opening: {
+      initial: "locking",
+      states: {
+        locking: {
+          on: {
+            LockHeld: "loading",
+            LockRefused: { target: "#session.closed", actions: assign({ refusal: ({ event }) => event.message }) },
+          },
+        },
+        loading: {
+          invoke: {
+            src: "load",
+            onDone: { target: "#session.ready", actions: assign(({ event }) => event.output) },
+            onError: {
+              target: "#session.closing",
+              actions: assign({ refusal: ({ event }) => messageOf(event.error) }),
+            },
+          },
+        },
+      },
+    },
+
+    ready: {
+      always: [
+        { guard: "closeRequested", target: "closing" },
+        { guard: "hasPrompts", target: "busy" },
+        { target: "idle" },
+      ],
+    },
+
+    idle: {
+      always: { guard: "closeRequested", target: "closing" },
+      on: { Submit: { target: "busy", actions: { type: "enqueue", params: ({ event }) => event } } },
+    },
+
+    busy: {
+      entry: assign({ turn_start: () => Date.now() }),
+      exit: assign({ turn_start: null, activity: null, approvals: [] }),
+      invoke: {
+        id: "work",
+        src: "turn",
+        input: ({ context: { runtime, queued, maxSteps, maxRetries } }) => ({
+          messages: [...runtime.messages],
+          inbox: queued,
+          maxSteps,
+          maxRetries,
+        }),
+        onDone: [
+          {
+            guard: ({ event }) => event.output.outcome === "done",
+            target: "ready",
+            actions: { type: "endTurn", params: "done" },
+          },
+          // Prompts that were steering a turn that then stopped must not start another by themselves.
+          { target: "idle", actions: { type: "endTurn", params: ({ event }) => event.output.outcome } },
+        ],
+        onError: {
+          target: "idle",
+          actions: [
+            { type: "showError", params: ({ event }) => messageOf(event.error) },
+            { type: "endTurn", params: "failed" },
+          ],
+        },
+      },
+      on: {
+        Submit: { actions: [{ type: "enqueue", params: ({ event }) => event }, "shareQueue"] },
+        Withdraw: { actions: [{ type: "dequeue", params: ({ event }) => ({ ids: [event.id] }) }, "shareQueue"] },
+        Cancel: { actions: forwardTo("work") },
+        Approve: { actions: forwardTo("work") },
+        Close: { actions: ["requestClose", sendTo("work", { type: "Cancel" })] },
+        Took: { actions: { type: "dequeue", params: ({ event }) => event } },
+        Doing: {
+          actions: enqueueActions(({ event: { activity }, enqueue }) => {
+            enqueue.assign({ activity });
+            if (activity.phase !== "retrying") return;
+            const { message, attempt, until } = activity;
+            enqueue.emit({ type: "event", event: { type: "Retry", message, attempt, delay_ms: until - Date.now() } });
+          }),
+        },
+        Asking: {
+          actions: [
+            assign({ approvals: ({ context, event }) => [...context.approvals, event.approval] }),
+            emit(({ event: { approval } }) => ({ type: "event", event: { type: "ApprovalNeeded", approval } })),
+          ],
+        },
+        Answered: {
+          actions: assign({ approvals: ({ context, event }) => context.approvals.filter(({ id }) => id !== event.id) }),
+        },
+        LockLost: { target: "lockedOut", actions: ["explainLostLock", { type: "endTurn", params: "failed" }] },
+      },
+    },
+
+    /** The lock is gone: the conversation can still be read, and every prompt is refused. */
+    lockedOut: {
+      always: { guard: "closeRequested", target: "closing" },
+      on: {
+        Submit: {
+          actions: [
+            { type: "enqueue", params: ({ event }) => event },
+            "explainLostLock",
+            { type: "endTurn", params: "failed" },
+          ],
+        },
+      },
+    },
+
+    closing: {
+      invoke: { src: "shutDown", onDone: "closed", onError: "closed" },
+      exit: sendTo("lock", { type: "Release" }),
+      on: { LockLost: {} },
+    },
+    closed: { type: "final" },
+  },
+});

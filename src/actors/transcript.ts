@@ -1,0 +1,60 @@
+import type { HistoryEvent } from "../protocol/events";
+import type { TranscriptEntry } from "../protocol/snapshot";
+import { keepEnds, plural } from "../protocol/text";
+
+/** A screen needs no more of one message than this; the log has all of it. */
+const LONGEST_CONTENT = 100_000;
+
+/** The newest display messages, in a ring: adding one overwrites the oldest. */
+export class Transcript {
+  private readonly slots: TranscriptEntry[] = [];
+  private view: TranscriptEntry[] = [];
+  /** How many entries there have ever been. */
+  count = 0;
+  /** Whether one was added since `entries` was last asked for. */
+  dirty = false;
+
+  constructor(private readonly capacity = 200) {}
+
+  /** Adds the entry that `event` shows as, if it has one. */
+  add(event: HistoryEvent) {
+    const entry = entryFor(event, this.count);
+    if (!entry) return;
+    if (entry.content.length > LONGEST_CONTENT) {
+      entry.content = keepEnds(entry.content, LONGEST_CONTENT, (gap) => `… ${plural(gap, "character")} not shown …`);
+    }
+    this.slots[this.count++ % this.capacity] = entry;
+    this.dirty = true;
+  }
+
+  /** Oldest first. It is the same array until something is added. */
+  entries(): TranscriptEntry[] {
+    if (this.dirty) {
+      const oldest = this.count % this.capacity;
+      this.view = [...this.slots.slice(oldest), ...this.slots.slice(0, oldest)];
+      this.dirty = false;
+    }
+    return this.view;
+  }
+}
+
+function entryFor(event: HistoryEvent, seq: number): TranscriptEntry | undefined {
+  switch (event.type) {
+    case "UserMessage":
+      return event.message.synthetic ? undefined : { seq, role: "user", content: event.message.content };
+    case "AssistantMessage": {
+      const { content, reasoning } = event.message;
+      return content.trim() || reasoning?.trim() ? { seq, role: "assistant", content, reasoning } : undefined;
+    }
+    case "ToolResult": {
+      const { output, name, subject = "", is_error, details } = event;
+      return { seq, role: "tool", content: output, name, subject, is_error, details };
+    }
+    case "SystemNote":
+      return { seq, role: "system", content: event.message, kind: event.kind };
+    case "Error":
+      return { seq, role: "system", content: event.message, kind: "error" };
+    default:
+      return undefined;
+  }
+}

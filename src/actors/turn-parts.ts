@@ -1,0 +1,106 @@
+import { assign, sendParent, setup } from "xstate";
+import { unansweredCalls } from "../context/repair";
+import { REPEATS_TO_STOP, repetitions } from "../context/repetition";
+import type { Action } from "../protocol/actions";
+import { messageOf } from "../protocol/errors";
+import type { HistoryEvent, Outcome } from "../protocol/events";
+import { isMessage, type LogEntry, type LogRecord } from "../protocol/log";
+import type { Logged, ToolCall } from "../protocol/message";
+import type { Reply } from "../protocol/model";
+import type { Approval } from "../protocol/permission";
+import type { Activity, Prompt } from "../protocol/snapshot";
+import { lastingEffect, promisedEffect } from "./effects";
+import { eventFor } from "./runtime";
+import { type digest, retryDelay } from "./turn-rules";
+
+/** A call that has been validated and judged. With neither `refusal` nor `approval`, it may run. */
+export type Admission = { call: ToolCall; subject: string; refusal?: string; approval?: Approval };
+
+export type TurnInput = { messages: readonly Logged[]; inbox: Prompt[]; maxSteps?: number; maxRetries: number };
+export type TurnOutput = { outcome: Outcome; messages: readonly Logged[] };
+
+/** What a turn tells whoever started it. */
+export type TurnReport =
+  | { type: "Happened"; events: HistoryEvent[] }
+  | { type: "Doing"; activity: Activity }
+  | { type: "Took"; ids: string[] }
+  | { type: "Asking"; approval: Approval }
+  | { type: "Answered"; id: string };
+
+export type RunnerReport =
+  { type: "Recorded"; entries: LogEntry[] } | { type: "Ran" } | { type: "Broke"; error: unknown };
+
+type Events = Extract<Action, { type: "Cancel" | "Approve" }> | { type: "Inbox"; prompts: Prompt[] } | RunnerReport;
+
+type Context = TurnInput & {
+  /** The prompts being logged for this step. */
+  taking: Prompt[];
+  step: number;
+  /** Failures of the current request. */
+  attempt: number;
+  retry: { delay: number; message: string };
+  digest?: ReturnType<typeof digest>;
+  askedToRedo: boolean;
+  batch: Admission[];
+  outcome: Outcome;
+  error?: string;
+};
+
+export const doing = (activity: Activity) => ({ type: "report", params: { type: "Doing", activity } }) as const;
+
+/** The actions that take in what an effect has logged: it joins this turn's history, and is reported. */
+export const absorb = <Args>(logged: (args: Args) => LogEntry[]) =>
+  [
+    { type: "remember", params: logged },
+    {
+      type: "report",
+      params: (args: Args): TurnReport => ({
+        type: "Happened",
+        events: logged(args).flatMap((entry) => eventFor(entry) ?? []),
+      }),
+    },
+  ] as const;
+
+/** How long running tools get to end after a cancel. */
+const CANCEL_DEADLINE_MS = 10_000;
+
+export const waiting = ({ batch }: Context) => batch.find((admission) => admission.approval)?.approval;
+
+/** The effects, actions and guards that the turn machine is written in. */
+export const turnParts = setup({
+  types: { input: {} as TurnInput, output: {} as TurnOutput, context: {} as Context, events: {} as Events },
+  actors: {
+    /** Logs `records`, then the prompts, with whatever must accompany them. */
+    prepare: promisedEffect<LogEntry[], { prompts: Prompt[]; records: LogRecord[]; messages: readonly Logged[] }>(
+      "prepare",
+    ),
+    /** One attempt at a request. */
+    stream: promisedEffect<Reply, { messages: readonly Logged[] }>("stream"),
+    /** Logs the records, after any reply that was left half-streamed. */
+    record: promisedEffect<LogEntry[], LogRecord[]>("record"),
+    /** Judges the first unanswered call, and those after it that may run beside it. */
+    admit: promisedEffect<Admission[], { messages: readonly Logged[] }>("admit"),
+    /** Runs a batch and logs its results, sending `RunnerReport`s. */
+    run: lastingEffect<{ type: "Abort" }, Admission[]>("run"),
+  },
+  actions: {
+    report: sendParent((_, report: TurnReport) => report),
+    /** Keeps the rules that the user chose to allow always. */
+    allow: (_, _rules: string[]) => {},
+    remember: assign(({ context }, entries: LogEntry[]) => ({
+      messages: [...context.messages, ...entries.filter(isMessage)],
+    })),
+    fail: assign((_, { error }: { error: unknown }) => ({ outcome: "failed", error: messageOf(error) })),
+    cancel: assign({ outcome: "cancelled" }),
+  },
+  guards: {
+    callsRemain: ({ context }) => unansweredCalls(context.messages).length > 0,
+    answered: ({ context }) => context.step > 0 && !context.digest?.unfinished && context.inbox.length === 0,
+    outOfSteps: ({ context }) => context.step >= (context.maxSteps ?? Infinity),
+    stuck: ({ context }) => context.inbox.length === 0 && repetitions(context.messages) >= REPEATS_TO_STOP,
+    mayRetry: ({ context }, { error }: { error: unknown }) =>
+      context.attempt < context.maxRetries && retryDelay(error, context.attempt) !== undefined,
+    needsApproval: ({ context }) => waiting(context) !== undefined,
+  },
+  delays: { backoff: ({ context }) => context.retry.delay, cancelDeadline: CANCEL_DEADLINE_MS },
+});

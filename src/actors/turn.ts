@@ -1,0 +1,215 @@
+import { assign, enqueueActions, sendTo } from "xstate";
+import { REPEATING, reminderMessage } from "../context/reminders";
+import { failedResult, INTERRUPTED, unansweredCalls } from "../context/repair";
+import { REPEATS_TO_WARN, repetitions } from "../context/repetition";
+import { messageOf } from "../protocol/errors";
+import { type LogEntry, note } from "../protocol/log";
+import { plural } from "../protocol/text";
+import { absorb, doing, turnParts, waiting } from "./turn-parts";
+import { denial, digest, retryDelay } from "./turn-rules";
+
+const absorbOutput = absorb(({ event }: { event: { output: LogEntry[] } }) => event.output);
+const failWithError = { type: "fail", params: ({ event }: { event: { error: unknown } }) => event } as const;
+
+/** One turn: requests and tool calls, until the model has an answer. Every agent is this machine. */
+export const turnMachine = turnParts.createMachine({
+  id: "turn",
+  context: ({ input }) => ({
+    ...input,
+    taking: [],
+    step: 0,
+    attempt: 0,
+    retry: { delay: 0, message: "" },
+    askedToRedo: false,
+    batch: [],
+    outcome: "done",
+  }),
+  output: ({ context: { outcome, messages } }) => ({ outcome, messages }),
+  on: {
+    Inbox: { actions: assign({ inbox: ({ event }) => event.prompts }) },
+    Cancel: { target: ".ending", actions: "cancel" },
+  },
+  initial: "preparing",
+  states: {
+    deciding: {
+      always: [
+        { guard: ({ context }) => context.outcome !== "done", target: "ending" },
+        { guard: "callsRemain", target: "admitting" },
+        { guard: "answered", target: "finished" },
+        { guard: "outOfSteps", target: "stepLimit" },
+        { guard: "stuck", target: "stuck" },
+        { target: "preparing" },
+      ],
+    },
+
+    preparing: {
+      entry: [assign({ taking: ({ context }) => context.inbox }), doing({ phase: "streaming" })],
+      invoke: {
+        src: "prepare",
+        input: ({ context: { taking, messages } }) => ({
+          prompts: taking,
+          records: repetitions(messages) === REPEATS_TO_WARN && taking.length === 0 ? [reminderMessage(REPEATING)] : [],
+          messages,
+        }),
+        onDone: {
+          target: "prepared",
+          actions: enqueueActions(({ context: { inbox, taking }, enqueue }) => {
+            const ids = taking.map(({ id }) => id);
+            enqueue.assign({ inbox: inbox.filter(({ id }) => !ids.includes(id)) });
+            if (ids.length > 0) enqueue({ type: "report", params: { type: "Took", ids } });
+            for (const action of absorbOutput) enqueue(action);
+          }),
+        },
+        onError: { target: "ending", actions: failWithError },
+      },
+      // What is being logged must be heard of, so a cancel waits for it.
+      on: { Cancel: { actions: "cancel" } },
+    },
+    prepared: {
+      always: [{ guard: ({ context }) => context.outcome !== "done", target: "ending" }, { target: "streaming" }],
+    },
+
+    streaming: {
+      invoke: {
+        src: "stream",
+        input: ({ context: { messages } }) => ({ messages }),
+        onDone: {
+          target: "saving",
+          actions: assign(({ context, event }) => {
+            const next = digest(event.output, !context.askedToRedo);
+            return { digest: next, askedToRedo: context.askedToRedo || next.redo, step: context.step + 1, attempt: 0 };
+          }),
+        },
+        onError: [
+          {
+            guard: { type: "mayRetry", params: ({ event }) => event },
+            target: "backingOff",
+            actions: assign(({ context: { attempt }, event: { error } }) => ({
+              attempt: attempt + 1,
+              retry: { delay: retryDelay(error, attempt) ?? 0, message: messageOf(error) },
+            })),
+          },
+          { target: "ending", actions: failWithError },
+        ],
+      },
+    },
+
+    backingOff: {
+      entry: {
+        type: "report",
+        params: ({ context: { retry, attempt } }) =>
+          doing({ phase: "retrying", message: retry.message, attempt, until: Date.now() + retry.delay }).params,
+      },
+      after: { backoff: { target: "streaming", actions: doing({ phase: "streaming" }) } },
+    },
+
+    saving: {
+      invoke: {
+        src: "record",
+        input: ({ context }) => context.digest?.records ?? [],
+        onDone: { target: "deciding", actions: absorbOutput },
+        onError: { target: "ending", actions: failWithError },
+      },
+      on: { Cancel: { actions: "cancel" } },
+    },
+
+    admitting: {
+      entry: doing({ phase: "tools" }),
+      invoke: {
+        src: "admit",
+        input: ({ context: { messages } }) => ({ messages }),
+        onDone: { target: "admitted", actions: assign({ batch: ({ event }) => event.output }) },
+        onError: { target: "ending", actions: failWithError },
+      },
+    },
+    admitted: { always: [{ guard: "needsApproval", target: "approving" }, { target: "tools" }] },
+
+    approving: {
+      entry: enqueueActions(({ context, enqueue }) => {
+        const approval = waiting(context);
+        if (approval) enqueue({ type: "report", params: { type: "Asking", approval } });
+      }),
+      exit: { type: "report", params: ({ context }) => ({ type: "Answered", id: waiting(context)?.id ?? "" }) },
+      on: {
+        Approve: {
+          guard: ({ context, event }) => event.id === waiting(context)?.id,
+          target: "admitted",
+          actions: enqueueActions(({ context, event: { id, decision, reason }, enqueue }) => {
+            if (decision === "always") enqueue({ type: "allow", params: waiting(context)?.rules ?? [] });
+            const answer = { approval: undefined, refusal: decision === "deny" ? denial(reason) : undefined };
+            enqueue.assign({
+              batch: context.batch.map((one) => (one.approval?.id === id ? { ...one, ...answer } : one)),
+            });
+          }),
+        },
+        Cancel: { target: "ending", actions: ["cancel", assign({ batch: [] })] },
+      },
+    },
+
+    tools: {
+      invoke: { id: "runner", src: "run", input: ({ context }) => context.batch },
+      on: {
+        Recorded: { actions: absorb(({ event }: { event: { entries: LogEntry[] } }) => event.entries) },
+        Ran: { target: "deciding", actions: assign({ batch: [] }) },
+        Broke: { target: "ending", actions: failWithError },
+      },
+      initial: "running",
+      states: {
+        running: { on: { Cancel: { target: "cancelling", actions: "cancel" } } },
+        cancelling: {
+          entry: [sendTo("runner", { type: "Abort" }), doing({ phase: "cancelling" })],
+          after: { cancelDeadline: "#turn.ending" },
+          on: { Cancel: {} },
+        },
+      },
+    },
+
+    stepLimit: {
+      entry: {
+        type: "fail",
+        params: ({ context }) => ({
+          error: `Stopped at the limit of ${plural(context.step, "step")}. Continue the session, or raise --max-steps.`,
+        }),
+      },
+      always: "ending",
+    },
+    stuck: {
+      entry: {
+        type: "fail",
+        params: {
+          error: "Stopped: the model kept repeating the same call with the same result. Give it a hint to go on.",
+        },
+      },
+      always: "ending",
+    },
+
+    /** A turn that ends early leaves no call unanswered, and says why it ended. */
+    ending: {
+      invoke: {
+        src: "record",
+        input: ({ context: { messages, batch, error } }) => [
+          ...unansweredCalls(messages).map((call) =>
+            failedResult(
+              call,
+              batch.some((one) => one.call.id === call.id) ? INTERRUPTED : "Not run: the turn was stopped.",
+            ),
+          ),
+          error ? note("error", error) : note("info", "Interrupted."),
+        ],
+        onDone: { target: "finished", actions: absorbOutput },
+        onError: {
+          target: "finished",
+          actions: {
+            type: "report",
+            params: ({ context, event }) => ({
+              type: "Happened",
+              events: [{ type: "Error", message: context.error ?? messageOf(event.error) }],
+            }),
+          },
+        },
+      },
+      on: { Cancel: {} },
+    },
+    finished: { type: "final" },
+  },
+});

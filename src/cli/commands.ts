@@ -1,0 +1,34 @@
+import { type FlagName, type Flags, SESSION_FLAGS } from "./flags";
+
+/** `words` are the arguments after the command's name. */
+export type Invocation = { flags: Flags; words: string[] };
+
+export type Command = {
+  name: string;
+  usage: string;
+  about: string;
+  flags: FlagName[];
+  examples: string[];
+  /** Its default export runs it, and returns the exit status. */
+  load(): Promise<{ default(invocation: Invocation): Promise<number> }>;
+};
+
+export const TUI: Command = {
+  name: "",
+  usage: "[PROMPT]",
+  about: "open the terminal interface in this folder",
+  flags: SESSION_FLAGS,
+  examples: ['zesdex "why does the login test fail?"', "zesdex -c"],
+  load: () => import("./commands/tui"),
+};
+
+export const RUN: Command = {
+  name: "run",
+  usage: "[PROMPT]",
+  about: "run one turn and print the answer; piped input is added to the prompt",
+  flags: [...SESSION_FLAGS, "json", "print"],
+  examples: ['zesdex run --mode full "make the tests pass"', 'git diff | zesdex run --json "review this"'],
+  load: () => import("./commands/run"),
+};
+
+export const COMMANDS: Command[] = [TUI, RUN];

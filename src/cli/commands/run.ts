@@ -1,0 +1,22 @@
+import { Session } from "../../engine/session";
+import { planSession } from "../../engine/session-plan";
+import { UsageError } from "../../protocol/errors";
+import type { Invocation } from "../commands";
+import { dataFolder, sessionOptions } from "../environment";
+import { runHeadless } from "../headless";
+import { pipedInput } from "../piped-input";
+
+export default async function run({ flags, words }: Invocation) {
+  const options = { ...sessionOptions(flags), unattended: true };
+  const plan = await planSession(dataFolder(), options, process.env);
+  const given = words.join(" ").trim();
+  const text = [given, (await pipedInput({ optional: given !== "" })).trimEnd()].filter(Boolean).join("\n\n");
+  if (!text) throw new UsageError('There is no prompt. Give one, as in `zesdex run "fix the tests"`, or pipe one in.');
+
+  const session = await Session.open(plan);
+  try {
+    return await runHeadless(session, { type: "Submit", text }, flags);
+  } finally {
+    await session.close();
+  }
+}

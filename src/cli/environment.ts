@@ -1,0 +1,36 @@
+import { resolve } from "node:path";
+import envPaths from "env-paths";
+import { UsageError } from "../protocol/errors";
+import { MODES } from "../protocol/permission";
+import type { SessionOptions } from "../protocol/session-options";
+import { DataFolder } from "../store/data-folder";
+import type { Flags } from "./flags";
+
+export const dataFolder = () =>
+  new DataFolder(resolve(process.env.ZESDEX_HOME || envPaths("zesdex", { suffix: "" }).data));
+
+export const workingFolder = (flags: Flags) => resolve(flags.cwd ?? ".");
+
+export function countFlag(name: string, value: string | undefined) {
+  if (value === undefined) return undefined;
+  if (/^[1-9]\d{0,8}$/.test(value)) return Number(value);
+  throw new UsageError(`--${name} takes a whole number above 0, not "${value}".`);
+}
+
+/** What the command line and this process ask of a session. */
+export function sessionOptions(flags: Flags): SessionOptions {
+  const mode = MODES.find((name) => name === flags.mode?.toLowerCase());
+  if (flags.mode && !mode) throw new UsageError(`There is no mode "${flags.mode}". --mode takes ${MODES.join(", ")}.`);
+  if (flags.continue && flags.resume) throw new UsageError("-c and -r each name a session. Give only one of them.");
+  return {
+    cwd: workingFolder(flags),
+    env: { ...process.env },
+    session_id: flags.resume,
+    continue: flags.continue,
+    mode,
+    provider: flags.provider,
+    model: flags.model,
+    base_url: flags["base-url"],
+    max_steps: countFlag("max-steps", flags["max-steps"]),
+  };
+}

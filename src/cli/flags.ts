@@ -1,0 +1,32 @@
+type Flag = { type: "string" | "boolean"; short?: string; value?: string; about: string };
+
+export const FLAGS = {
+  model: { type: "string", short: "m", value: "NAME", about: "the model to use" },
+  provider: { type: "string", value: "NAME", about: "openai, anthropic, openrouter, gemini, ollama, …" },
+  "base-url": { type: "string", value: "URL", about: "the provider's address, such as http://localhost:8080/v1" },
+  continue: { type: "boolean", short: "c", about: "go on with this folder's latest session" },
+  resume: { type: "string", short: "r", value: "ID", about: "use this session; the start of its id will do" },
+  cwd: { type: "string", short: "C", value: "DIR", about: "work in this folder" },
+  mode: { type: "string", value: "MODE", about: "what needs no asking: plan, ask, auto (default) or full" },
+  "max-steps": { type: "string", value: "N", about: "stop a turn after this many requests" },
+  json: { type: "boolean", about: "print JSON" },
+  print: { type: "boolean", short: "p", about: "the same as `zesdex run`" },
+  help: { type: "boolean", short: "h", about: "show this help" },
+  version: { type: "boolean", short: "v", about: "show the version" },
+} as const satisfies Record<string, Flag>;
+
+export type FlagName = keyof typeof FLAGS;
+export type Flags = { [Name in FlagName]?: (typeof FLAGS)[Name]["type"] extends "string" ? string : boolean };
+
+export const flagNamed = (name: FlagName): Flag => FLAGS[name];
+
+export const SESSION_FLAGS: FlagName[] = [
+  "model",
+  "provider",
+  "base-url",
+  "continue",
+  "resume",
+  "cwd",
+  "mode",
+  "max-steps",
+];

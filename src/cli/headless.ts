@@ -1,0 +1,47 @@
+import type { Action } from "../protocol/actions";
+import { isTurnEvent, type Outcome, type PortEvent } from "../protocol/events";
+import type { Port } from "../protocol/port";
+import { oneLine } from "../protocol/text";
+import { print, printJson, warn } from "./output";
+import { endRequested, statusFor } from "./signals";
+
+/** Runs one piece of work with no screen: its answer goes to stdout and all else to stderr. Returns the exit status. */
+export async function runHeadless(port: Port, action: Action, { json = false }): Promise<number> {
+  const { promise: ended, resolve } = Promise.withResolvers<Outcome>();
+  const end = endRequested();
+  end.addEventListener("abort", () => port.send({ type: "Cancel" }));
+
+  let answer = "";
+  port.events((event) => {
+    if (json && isTurnEvent(event)) printJson(event);
+    const progress = json && event.type !== "Error" ? undefined : progressLine(event);
+    if (progress) warn(progress);
+    if (event.type === "AssistantMessage") answer = event.message.calls?.length ? "" : event.message.content.trim();
+    if (event.type === "Done") resolve(event.outcome);
+  });
+  port.send(action);
+
+  const outcome = await ended;
+  if (!json && answer) print(answer);
+  if (end.aborted) return statusFor(end.reason);
+  return outcome === "done" ? 0 : 1;
+}
+
+function progressLine(event: PortEvent): string | undefined {
+  switch (event.type) {
+    case "AssistantMessage":
+      return event.message.calls?.length ? event.message.content.trim() : undefined;
+    case "ToolStart":
+      return `• ${event.name} ${oneLine(event.subject, 160)}`;
+    case "ToolResult":
+      return event.is_error ? `  ✗ ${event.name}: ${oneLine(event.output, 300)}` : undefined;
+    case "Retry":
+      return `Retry ${event.attempt} in ${(event.delay_ms / 1000).toFixed(1)} s: ${oneLine(event.message.split(". ")[0] ?? "", 160)}`;
+    case "SystemNote":
+      return event.message;
+    case "Error":
+      return `zesdex: ${event.message}`;
+    default:
+      return undefined;
+  }
+}

@@ -1,0 +1,42 @@
+import type { Message } from "../protocol/message";
+
+export const REPEATS_TO_WARN = 3;
+export const REPEATS_TO_STOP = 5;
+const LONGEST_CYCLE = 3;
+
+const signatures = new WeakMap<Message, string>();
+
+/**
+ * How many times in a row, since the user last spoke, the model has made the same calls and got the same results.
+ * A cycle of a few steps counts as one.
+ */
+export function repetitions(messages: readonly Message[]): number {
+  const steps = latestSteps(messages, REPEATS_TO_STOP * LONGEST_CYCLE);
+  let most = 0;
+  for (let length = 1; length <= LONGEST_CYCLE; length++) {
+    const firstChange = steps.findIndex((step, index) => step !== steps[index % length]);
+    most = Math.max(most, Math.floor((firstChange < 0 ? steps.length : firstChange) / length));
+  }
+  return most;
+}
+
+/** A signature for each step, newest first. */
+function latestSteps(messages: readonly Message[], limit: number) {
+  const steps: string[] = [];
+  let results = "";
+  for (let index = messages.length - 1; index >= 0 && steps.length < limit; index--) {
+    const message = messages[index];
+    if (message?.role === "tool") results += signature(message, message.content);
+    else if (message?.role === "assistant" && message.calls?.length) {
+      steps.push(results + signature(message, message.calls.map((call) => call.name + call.arguments).join()));
+      results = "";
+    } else if (message?.role !== "user" || !message.synthetic) break;
+  }
+  return steps;
+}
+
+function signature(message: Message, text: string) {
+  const known = signatures.get(message) ?? `${Bun.hash(text)} `;
+  signatures.set(message, known);
+  return known;
+}

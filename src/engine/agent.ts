@@ -1,0 +1,92 @@
+import { fromCallback, fromPromise } from "xstate";
+import { turnMachine } from "../actors/turn";
+import type { Admission, RunnerReport } from "../actors/turn-parts";
+import type { ProgressEvent } from "../protocol/events";
+import { type LogEntry, type LogRecord, note } from "../protocol/log";
+import type { Logged, Prefix } from "../protocol/message";
+import type { Purpose } from "../protocol/model";
+import type { Prompt } from "../protocol/snapshot";
+import type { CallPath } from "./call-path";
+import type { ModelLink } from "./model-link";
+
+/** What makes the turn machine one agent rather than another. */
+export type Agent = {
+  purpose: Purpose;
+  model: ModelLink;
+  calls: CallPath;
+  prefix(): Prefix;
+  /** Logs and syncs, or throws. */
+  append(records: LogRecord[]): LogEntry[];
+  /** What to log before a step: the prompts as messages, and whatever else has changed. */
+  prepare(prompts: Prompt[], messages: readonly Logged[]): Promise<LogRecord[]>;
+  allow(rules: string[]): void;
+  onProgress(event: ProgressEvent): void;
+};
+
+/** The turn machine with real effects. */
+export function turnFor(agent: Agent) {
+  /** The text of a reply that has not come to its end. */
+  let unfinished = "";
+
+  return turnMachine.provide({
+    actions: { allow: (_, rules) => agent.allow(rules) },
+    actors: {
+      prepare: fromPromise(async ({ input: { records, prompts, messages } }) =>
+        agent.append([...records, ...(await agent.prepare(prompts, messages))]),
+      ),
+
+      stream: fromPromise(async ({ input: { messages }, signal }) => {
+        unfinished = "";
+        const reply = await agent.model.ask({
+          purpose: agent.purpose,
+          prefix: agent.prefix(),
+          messages,
+          signal,
+          onDelta(delta) {
+            if (signal.aborted) return;
+            if (delta.kind === "text") unfinished += delta.text;
+            agent.onProgress({ type: "Delta", ...delta });
+          },
+        });
+        unfinished = "";
+        return reply;
+      }),
+
+      record: fromPromise(async ({ input: records }) => {
+        const partial = unfinished.trim() ? [note("partial", unfinished)] : [];
+        unfinished = "";
+        return agent.append([...partial, ...records]);
+      }),
+
+      admit: fromPromise(({ input }) => agent.calls.admit(input.messages)),
+
+      run: fromCallback(({ input: batch, receive, sendBack }) => {
+        const cancelled = new AbortController();
+        const stopped = new AbortController();
+        receive(() => cancelled.abort());
+        runBatch(agent, batch, cancelled.signal, stopped.signal, sendBack).then(
+          () => sendBack({ type: "Ran" }),
+          (error) => sendBack({ type: "Broke", error }),
+        );
+        return () => {
+          stopped.abort();
+          cancelled.abort();
+        };
+      }),
+    },
+  });
+}
+
+/** Starts all the calls, and logs their results in order. Once `stopped`, nobody would hear of a result. */
+async function runBatch(
+  agent: Agent,
+  batch: Admission[],
+  cancelled: AbortSignal,
+  stopped: AbortSignal,
+  report: (report: RunnerReport) => void,
+) {
+  for (const running of batch.map((admission) => agent.calls.run(admission, cancelled))) {
+    const records = await running;
+    if (!stopped.aborted) report({ type: "Recorded", entries: agent.append(records) });
+  }
+}

@@ -1,0 +1,121 @@
+import { join } from "node:path";
+import type { Admission } from "../actors/turn-parts";
+import { failedResult, parseArguments, unansweredCalls } from "../context/repair";
+import { Failure, messageOf } from "../protocol/errors";
+import type { ProgressEvent } from "../protocol/events";
+import type { LogRecord } from "../protocol/log";
+import type { Logged, ToolCall } from "../protocol/message";
+import { keepEnds, plural } from "../protocol/text";
+import { judge, type Policy } from "../tools/permission";
+import type { Access, Tool, ToolOutcome } from "../tools/tool";
+import type { Workspace } from "../workspace/workspace";
+
+const LONGEST_RESULT = 50_000;
+const MOST_AT_ONCE = 8;
+
+export type ValidCall = { tool: Tool; args: unknown; access: Access; spillPath: string };
+
+export type CallPathOptions = {
+  tools: Tool[];
+  workspace: Workspace;
+  spillFolder: string;
+  /** Nobody can answer an approval. */
+  unattended: boolean;
+  policy(): Policy;
+  onProgress(event: ProgressEvent): void;
+  /** Text to add to a call's result. */
+  afterwards(call: ValidCall, outcome: ToolOutcome): Promise<string | undefined>;
+};
+
+/** Where a call of the last reply in `messages` puts its output. Providers reuse call ids from one reply to the next. */
+export function spillPathOf(folder: string, messages: readonly Logged[], call: ToolCall) {
+  const reply = messages.findLast((message) => message.role === "assistant");
+  return join(folder, `${reply?.id}-${reply?.calls?.findIndex(({ id }) => id === call.id)}.log`);
+}
+
+/** The one way that a tool call goes, whichever agent made it: validate, judge, run, truncate. */
+export class CallPath {
+  private readonly valid = new WeakMap<ToolCall, ValidCall>();
+
+  constructor(private readonly options: CallPathOptions) {}
+
+  /** The next calls to deal with: several that only look, or one that may change something. */
+  async admit(messages: readonly Logged[]): Promise<Admission[]> {
+    const batch: Admission[] = [];
+    for (const call of unansweredCalls(messages).slice(0, MOST_AT_ONCE)) {
+      let subject = "";
+      try {
+        const valid = this.validate(call, messages);
+        const onlyLooks = valid.access.kind === "read" || valid.access.kind === "network";
+        if (!onlyLooks && batch.length > 0) break;
+        subject = valid.tool.subject(valid.args);
+        batch.push({ call, subject, ...(await this.permission(valid, subject)) });
+        this.valid.set(call, valid);
+        if (!onlyLooks) break;
+      } catch (error) {
+        // What is wrong with this call may be put right by the ones before it.
+        if (batch.length === 0) batch.push({ call, subject, refusal: messageOf(error) });
+        break;
+      }
+    }
+    return batch;
+  }
+
+  /** Never rejects: whatever goes wrong is a result for the model. */
+  async run({ call, subject, refusal }: Admission, signal: AbortSignal): Promise<LogRecord[]> {
+    const valid = this.valid.get(call);
+    if (refusal !== undefined || !valid) return [failedResult(call, refusal ?? "Not admitted.", subject)];
+    const { workspace, onProgress, afterwards } = this.options;
+    const { id: call_id, name } = call;
+    onProgress({ type: "ToolStart", call_id, name, subject });
+    try {
+      const onOutput = (text: string) => onProgress({ type: "ToolOutput", call_id, text });
+      const outcome = await valid.tool.run(valid.args, { workspace, spillPath: valid.spillPath, signal, onOutput });
+      const { is_error = false, details, edit } = outcome;
+      const addition = await afterwards(valid, outcome);
+      const content = truncate(outcome.content) + (addition ? `\n\n${addition}` : "");
+      const result: LogRecord = { role: "tool", content, call_id, name, is_error, subject, details };
+      return edit ? [result, { type: "edit", edit }] : [result];
+    } catch (error) {
+      return [failedResult(call, signal.aborted ? "Cancelled by the user." : truncate(messageOf(error)), subject)];
+    }
+  }
+
+  private validate(call: ToolCall, messages: readonly Logged[]): ValidCall {
+    const { tools, workspace, spillFolder } = this.options;
+    const tool = tools.find(({ name }) => name === call.name);
+    if (!tool)
+      throw new Failure(`There is no tool "${call.name}". Use one of: ${tools.map((t) => t.name).join(", ")}.`);
+    const given = parseArguments(call);
+    if (!given) {
+      throw new Failure(
+        "Not run: the arguments are not a whole JSON object. Send them again, in smaller pieces if long.",
+      );
+    }
+    // Models send null for an optional argument that they mean to leave out.
+    const withoutNulls = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
+    const asGiven = tool.schema.safeParse(given);
+    const { data: args, error } = asGiven.success ? asGiven : tool.schema.safeParse(withoutNulls);
+    if (error) {
+      const faults = error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);
+      throw new Failure(`Wrong arguments for ${tool.name}. ${faults.join("; ")}.`);
+    }
+    return { tool, args, access: tool.access(args, workspace), spillPath: spillPathOf(spillFolder, messages, call) };
+  }
+
+  private async permission({ tool, args, access }: ValidCall, subject: string): Promise<Partial<Admission>> {
+    const { policy, unattended, workspace } = this.options;
+    const verdict = await judge({ tool: tool.name, access }, policy());
+    if (verdict.kind === "allow") return {};
+    if (verdict.kind === "deny") return { refusal: `Denied: ${verdict.reason}` };
+    const { reason, rules } = verdict;
+    if (unattended) {
+      const wayOut = "The user can allow it with --mode full or an allow rule in settings. Go on without it.";
+      return { refusal: `Denied: this needs approval, and nobody is here to ask. ${reason} ${wayOut}` };
+    }
+    const diff = await tool.preview?.(args, workspace);
+    return { approval: { id: crypto.randomUUID(), tool: tool.name, subject, reason, rules, diff } };
+  }
+}
+
+const truncate = (text: string) => keepEnds(text, LONGEST_RESULT, (gap) => `[${plural(gap, "character")} left out]`);

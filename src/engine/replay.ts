@@ -1,0 +1,29 @@
+import { eventFor, fold, newRuntime } from "../actors/runtime";
+import type { History } from "../actors/session-parts";
+import { Transcript } from "../actors/transcript";
+import type { LogEntry } from "../protocol/log";
+import type { TranscriptEntry } from "../protocol/snapshot";
+
+export const emptyHistory = (maxLines: number): History => ({
+  runtime: newRuntime(Date.now()),
+  transcript: new Transcript(maxLines),
+});
+
+export function replay({ runtime, transcript }: History, entry: LogEntry) {
+  if ("type" in entry && entry.type === "session") runtime.session_start = entry.at;
+  const event = eventFor(entry);
+  if (!event) return;
+  fold(runtime, event);
+  transcript.add(event);
+}
+
+/** The `limit` transcript entries before `seq` `before`. */
+export function transcriptPage(entries: Iterable<LogEntry>, before: number, limit: number): TranscriptEntry[] {
+  const page = new Transcript(Math.max(1, limit));
+  for (const entry of entries) {
+    if (page.count >= before) break;
+    const event = eventFor(entry);
+    if (event) page.add(event);
+  }
+  return page.entries();
+}

@@ -1,0 +1,57 @@
+import * as fs from "node:fs";
+import { UsageError } from "../protocol/errors";
+import type { SessionInfo } from "../protocol/log";
+import type { Env } from "../protocol/permission";
+import type { SessionOptions } from "../protocol/session-options";
+import type { Settings } from "../protocol/settings";
+import type { DataFolder } from "../store/data-folder";
+import { refuseIfNewer } from "../store/session-info";
+import { findSession, latestSession } from "../store/session-list";
+import { loadSettings, settingsPath } from "../store/settings";
+import { ruleError } from "../tools/permission";
+import { type ChosenModel, chooseModel } from "./model-choice";
+
+/** Everything that is decided, and can be wrong, before a session's files are touched. */
+export type SessionPlan = {
+  data: DataFolder;
+  id: string;
+  resumed: boolean;
+  cwd: string;
+  env: Env;
+  options: SessionOptions;
+  settings: Settings;
+  chosen: ChosenModel;
+};
+
+/** `defaultEnv` is for options that bring no environment. */
+export async function planSession(data: DataFolder, options: SessionOptions, defaultEnv: Env): Promise<SessionPlan> {
+  const env = options.env ?? defaultEnv;
+  const settings = await checkedSettings(data);
+  const earlier = earlierSession(data, options);
+  if (earlier) refuseIfNewer(earlier);
+  const cwd = realFolder(earlier?.cwd && fs.existsSync(earlier.cwd) ? earlier.cwd : options.cwd);
+  const chosen = await chooseModel({ flags: options, logged: earlier?.choice, env, settings });
+  return { data, id: earlier?.id ?? crypto.randomUUID(), resumed: !!earlier, cwd, env, options, settings, chosen };
+}
+
+export async function checkedSettings(data: DataFolder) {
+  const settings = await loadSettings(data);
+  for (const rule of [...settings.allow, ...settings.deny]) {
+    const fault = ruleError(rule);
+    if (fault) throw new UsageError(`Cannot use ${settingsPath(data)}: ${fault}`);
+  }
+  return settings;
+}
+
+export function earlierSession(data: DataFolder, options: SessionOptions): SessionInfo | undefined {
+  if (options.session_id !== undefined) return findSession(data, options.session_id);
+  if (!options.continue) return undefined;
+  const latest = latestSession(data, realFolder(options.cwd));
+  if (latest) return latest;
+  throw new UsageError(`There is no session in ${options.cwd} yet. Start one, or name one from elsewhere with -r ID.`);
+}
+
+export function realFolder(path: string) {
+  if (fs.existsSync(path) && fs.statSync(path).isDirectory()) return fs.realpathSync(path);
+  throw new UsageError(`${path} is not a folder. Name the project's folder with -C, or start zesdex in it.`);
+}

@@ -1,0 +1,192 @@
+import { type Actor, createActor, fromCallback, fromPromise, waitFor } from "xstate";
+import { type LockHolder, lockMachine } from "../actors/lock";
+import { eventFor } from "../actors/runtime";
+import { sessionMachine } from "../actors/session";
+import type { History } from "../actors/session-parts";
+import type { Action } from "../protocol/actions";
+import { Failure } from "../protocol/errors";
+import type { PortEvent } from "../protocol/events";
+import { note } from "../protocol/log";
+import type { Port } from "../protocol/port";
+import type { StateSnapshot } from "../protocol/snapshot";
+import { SessionStore } from "../store/session-store";
+import { currentBranch, findRepository, projectRoot } from "../workspace/repository";
+import { Workspace } from "../workspace/workspace";
+import { turnFor } from "./agent";
+import { Broadcast } from "./broadcast";
+import { liveAfter, NOTHING_LIVE } from "./live-step";
+import { MainAgent } from "./main-agent";
+import { ModelLink } from "./model-link";
+import { answerQuery } from "./queries";
+import { recoveryRecords } from "./recovery";
+import { emptyHistory, replay } from "./replay";
+import type { SessionPlan } from "./session-plan";
+import type { Surroundings } from "./surroundings";
+
+/** An open session: the session machine with its real effects, behind a port. */
+export class Session implements Port {
+  readonly around: Surroundings;
+  private readonly agent: MainAgent;
+  private readonly actor: Actor<typeof sessionMachine>;
+  private readonly broadcast = new Broadcast(() => this.snapshot());
+  private readonly openingNotes: PortEvent[] = [];
+  private live = NOTHING_LIVE;
+  private branch: string | null = null;
+
+  readonly subscribe = this.broadcast.subscribe;
+  /** The notes from opening go to the first listener, because nobody could listen yet. */
+  readonly events: Port["events"] = (listener) => {
+    this.openingNotes.splice(0).forEach((event) => void listener(event));
+    return this.broadcast.events(listener);
+  };
+
+  /** Rejects with a `Failure` if the session is in use, or cannot be read. */
+  static async open(plan: SessionPlan) {
+    const session = new Session(plan);
+    const { actor } = session;
+    const { context } = await waitFor(actor.start(), (state) => !state.matches("opening") && !state.matches("closing"));
+    if (context.refusal) throw new Failure(context.refusal);
+    return session;
+  }
+
+  private constructor(private readonly plan: SessionPlan) {
+    const { data, id, cwd, env, options, settings, chosen } = plan;
+    this.around = {
+      data,
+      options,
+      store: new SessionStore(data, id, cwd),
+      workspace: new Workspace(cwd, env),
+      project: projectRoot(cwd),
+      model: new ModelLink(chosen, settings, id),
+      mode: () => this.context.mode,
+      onProgress: (event) => this.publish(event),
+    };
+    this.agent = new MainAgent(this.around);
+    this.actor = createActor(this.machine(), {
+      input: {
+        session_id: id,
+        mode: options.mode ?? settings.mode,
+        maxSteps: options.max_steps,
+        maxRetries: settings.max_retries,
+      },
+    });
+    this.actor.subscribe(() => this.broadcast.changed());
+    this.actor.on("event", ({ event }) => this.publish(event));
+    this.readBranch();
+  }
+
+  get id() {
+    return this.plan.id;
+  }
+
+  /** Whether anything has been said in it; if not, closing leaves no trace. */
+  get isSaved() {
+    return this.plan.resumed || this.around.store.info.message_count > 0;
+  }
+
+  send(action: Action) {
+    this.actor.send(action);
+  }
+
+  readonly query: Port["query"] = (request) => answerQuery(request, this.around);
+
+  /** Cancels the turn, ends the session's processes and releases its lock. */
+  async close() {
+    if (this.actor.getSnapshot().status !== "active") return;
+    this.actor.send({ type: "Close" });
+    await waitFor(this.actor, (state) => state.status === "done");
+  }
+
+  private get context() {
+    return this.actor.getSnapshot().context;
+  }
+
+  private machine() {
+    const { lock } = this.around.store;
+    return sessionMachine.provide({
+      actors: {
+        lock: lockMachine.provide({
+          actors: {
+            acquire: fromPromise(async (): Promise<LockHolder | undefined> => lock.acquire()),
+            hold: fromCallback(({ sendBack }) => {
+              lock.onLost = () => sendBack({ type: "Lost" });
+              return () => lock.release();
+            }),
+          },
+        }),
+        turn: turnFor(this.agent),
+        load: fromPromise(async () => this.load()),
+        shutDown: fromPromise(async () => {
+          await this.around.workspace.close();
+          this.updateDerived();
+          this.around.store.close({ discard: !this.isSaved });
+        }),
+      },
+    });
+  }
+
+  private load(): History {
+    const { store, model } = this.around;
+    const history = emptyHistory(model.settings.max_lines);
+    store.load((entry) => {
+      this.agent.observe(entry);
+      replay(history, entry);
+    });
+    const notices = model.chosen.notice ? [note("info", model.chosen.notice)] : [];
+    const mended = this.agent.append([...recoveryRecords(store, history.runtime.messages), ...notices]);
+    for (const entry of mended) {
+      replay(history, entry);
+      const event = eventFor(entry);
+      if (event?.type === "SystemNote") this.openingNotes.push(event);
+    }
+    return history;
+  }
+
+  private publish(event: PortEvent) {
+    this.live = liveAfter(this.live, event);
+    if (event.type === "Done") {
+      this.updateDerived();
+      this.readBranch();
+    }
+    this.broadcast.emit(event);
+  }
+
+  private updateDerived() {
+    const { store, model } = this.around;
+    store.updateDerived((message) => model.meter.message(message));
+  }
+
+  private readBranch() {
+    const repository = findRepository(this.around.workspace.root);
+    this.branch = (repository && currentBranch(repository)) ?? null;
+  }
+
+  private snapshot(): StateSnapshot {
+    const { runtime, transcript, mode, turn_start, activity, approvals, queued, toast } = this.context;
+    const { model, workspace } = this.around;
+    return {
+      session_id: this.id,
+      session_start: runtime.session_start,
+      cwd: workspace.root,
+      branch: this.branch,
+      provider: model.chosen.choice.provider,
+      model: model.chosen.choice.model,
+      effort: model.effort,
+      mode,
+      transcript: transcript.entries(),
+      transcript_epoch: 0,
+      todos: runtime.todos,
+      usage: runtime.usage,
+      token_count: model.meter.total(this.agent.prefix(), runtime.messages),
+      context_window: model.window,
+      hive_mind_converged: runtime.hive_mind_converged,
+      turn_in_flight: turn_start !== null,
+      turn_start,
+      activity,
+      live: this.live,
+      approval: approvals[0] ?? null,
+      queued,
+      toast,
+    };
+  }
+}

@@ -1,0 +1,20 @@
+import type { ProgressEvent } from "../protocol/events";
+import type { Mode } from "../protocol/permission";
+import type { SessionOptions } from "../protocol/session-options";
+import type { DataFolder } from "../store/data-folder";
+import type { SessionStore } from "../store/session-store";
+import type { Workspace } from "../workspace/workspace";
+import type { ModelLink } from "./model-link";
+
+/** What the parts of one open session share. */
+export type Surroundings = {
+  data: DataFolder;
+  store: SessionStore;
+  options: SessionOptions;
+  workspace: Workspace;
+  /** The main repository's root, or the folder outside one. */
+  project: string;
+  model: ModelLink;
+  mode(): Mode;
+  onProgress(event: ProgressEvent): void;
+};

@@ -1,0 +1,36 @@
+/** Reads text as people save it: UTF-8 or UTF-16, with or without a BOM, else Windows-1252. Line ends become `\n`. */
+export function decodeText(bytes: Uint8Array): string {
+  return decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+function decode(bytes: Uint8Array) {
+  const [first, second] = bytes;
+  const buffer = Buffer.from(bytes.subarray(0, bytes.length & ~1));
+  if (first === 0xff && second === 0xfe) return buffer.toString("utf16le", 2);
+  if (first === 0xfe && second === 0xff) return buffer.swap16().toString("utf16le", 2);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return new TextDecoder("windows-1252").decode(bytes);
+  }
+}
+
+/** `text` on one line of at most `length` characters. */
+export function oneLine(text: string, length: number): string {
+  const line = text
+    .slice(0, length * 8)
+    .replace(/\s+/g, " ")
+    .trim();
+  return line.length > length ? `${line.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…` : line;
+}
+
+/** `text` within about `length` characters, with `gap` standing for its middle if that had to go. */
+export function keepEnds(text: string, length: number, gap: (omitted: number) => string): string {
+  if (text.length <= length) return text;
+  const half = Math.floor(length / 2);
+  const head = text.slice(0, half).replace(/[\ud800-\udbff]$/, "");
+  const tail = text.slice(text.length - half).replace(/^[\udc00-\udfff]/, "");
+  return `${head}\n${gap(text.length - head.length - tail.length)}\n${tail}`;
+}
+
+export const plural = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

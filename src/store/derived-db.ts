@@ -1,0 +1,20 @@
+import { Database } from "bun:sqlite";
+import * as fs from "node:fs";
+import { codeOf } from "../protocol/errors";
+
+/** Runs `work` on a database that can be rebuilt from other files. One that is ruined is started afresh. */
+export function withDerivedDb<T>(path: string, schema: string, work: (db: Database) => T): T {
+  const attempt = () => {
+    using db = new Database(path, { strict: true });
+    db.run(`pragma busy_timeout = 10000; pragma synchronous = off; ${schema}`);
+    return work(db);
+  };
+  try {
+    return attempt();
+  } catch (error) {
+    const ruined = error instanceof Error && error.name === "SQLiteError" && !/BUSY|FULL/.test(codeOf(error) ?? "");
+    if (!ruined) throw error;
+    for (const suffix of ["", "-journal", "-wal", "-shm"]) fs.rmSync(path + suffix, { force: true });
+    return attempt();
+  }
+}

@@ -1,0 +1,84 @@
+import * as fs from "node:fs";
+import { dirname } from "node:path";
+import type { LogEntry, LogRecord } from "../protocol/log";
+import { storageFailure } from "./data-folder";
+
+/** Appends to a log. What `append` returns is on the disk; if it throws, the log is as it was. */
+export class LogWriter {
+  private fd?: number;
+  private size = 0;
+  private endsInMidLine = false;
+
+  constructor(
+    readonly path: string,
+    private lastId = 0,
+  ) {}
+
+  append(records: LogRecord[]): LogEntry[] {
+    if (records.length === 0) return [];
+    const at = Date.now();
+    const entries = records.map((record, index) => ({ id: this.lastId + index + 1, at, ...record }));
+    try {
+      this.write(entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+    } catch (error) {
+      throw storageFailure(this.path, error);
+    }
+    this.lastId += entries.length;
+    return entries;
+  }
+
+  close() {
+    if (this.fd !== undefined) fs.closeSync(this.fd);
+    this.fd = undefined;
+  }
+
+  private write(lines: string) {
+    this.fd ??= this.open();
+    const bytes = Buffer.from(this.endsInMidLine ? `\n${lines}` : lines);
+    try {
+      for (let written = 0; written < bytes.length; ) written += fs.writeSync(this.fd, bytes, written);
+      fs.fdatasyncSync(this.fd);
+    } catch (error) {
+      this.abandonWrite(this.fd);
+      throw error;
+    }
+    this.size += bytes.length;
+    this.endsInMidLine = false;
+  }
+
+  private abandonWrite(fd: number) {
+    try {
+      fs.ftruncateSync(fd, this.size);
+    } catch {
+      // The next append opens the file again, and starts a new line after the torn one.
+    }
+    this.close();
+  }
+
+  private open() {
+    const folder = dirname(this.path);
+    fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const fd = fs.openSync(this.path, "a+", 0o600);
+    this.size = fs.fstatSync(fd).size;
+    if (this.size === 0) {
+      // A new file survives a power cut only once the folders that name it are synced too.
+      for (const parent of [folder, dirname(folder)]) syncFolder(parent);
+    } else {
+      const last = Buffer.alloc(1);
+      fs.readSync(fd, last, 0, 1, this.size - 1);
+      this.endsInMidLine = last.toString() !== "\n";
+    }
+    return fd;
+  }
+}
+
+function syncFolder(path: string) {
+  const fd = fs.openSync(path, "r");
+  try {
+    fs.fsyncSync(fd);
+  } catch {
+    // Some network file systems cannot sync a folder.
+  } finally {
+    fs.closeSync(fd);
+  }
+}

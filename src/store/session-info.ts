@@ -1,0 +1,51 @@
+import { Failure } from "../protocol/errors";
+import { FORMAT_VERSION, isMessage, type LogEntry, type SessionInfo } from "../protocol/log";
+import { oneLine } from "../protocol/text";
+import type { DataFolder } from "./data-folder";
+import { readJson, replaceFile } from "./files";
+import { LogReader } from "./log-reader";
+
+const TITLE_LENGTH = 80;
+
+export const logPath = (data: DataFolder, id: string) => data.session(id, "messages.jsonl");
+
+export function blankInfo(id: string): SessionInfo {
+  return { version: FORMAT_VERSION, id, cwd: "", title: "", created_at: 0, updated_at: 0, message_count: 0 };
+}
+
+/** Brings `info` up to date with one more entry of the log. */
+export function updateInfo(info: SessionInfo, entry: LogEntry) {
+  info.created_at ||= entry.at;
+  if (isMessage(entry)) {
+    info.message_count++;
+    info.updated_at = Math.max(info.updated_at, entry.at);
+    if (entry.role === "user" && !entry.synthetic) info.title ||= oneLine(entry.content, TITLE_LENGTH);
+  } else if (entry.type === "session") {
+    info.version = entry.version;
+    info.cwd = entry.cwd;
+  } else if (entry.type === "model") {
+    info.choice = entry.choice;
+  }
+}
+
+/** A session's `session.json`; only if that is missing or damaged is the log read instead. */
+export function readInfo(data: DataFolder, id: string): SessionInfo {
+  const saved = { ...blankInfo(id), ...(readJson(data.session(id, "session.json")) as object), id };
+  const whole = typeof saved.cwd === "string" && typeof saved.title === "string" && saved.message_count > 0;
+  if (whole || saved.version > FORMAT_VERSION) return saved;
+  const info = blankInfo(id);
+  for (const entry of new LogReader(logPath(data, id)).entries()) updateInfo(info, entry);
+  return info;
+}
+
+export function saveInfo(data: DataFolder, info: SessionInfo) {
+  replaceFile(data.session(info.id, "session.json"), `${JSON.stringify(info, null, 2)}\n`, { derived: true });
+}
+
+export function refuseIfNewer({ id, version }: SessionInfo) {
+  if (version <= FORMAT_VERSION) return;
+  throw new Failure(
+    `Session ${id} is in format version ${version}, from a newer zesdex; this one reads up to ${FORMAT_VERSION}. ` +
+      "Upgrade zesdex to open it. It was left untouched.",
+  );
+}

@@ -1,0 +1,88 @@
+import * as fs from "node:fs";
+import { Failure } from "../protocol/errors";
+import { FORMAT_VERSION, isMessage, type LogEntry, type LogRecord, type SessionInfo } from "../protocol/log";
+import type { Message } from "../protocol/message";
+import type { DataFolder } from "./data-folder";
+import { LogReader } from "./log-reader";
+import { LogWriter } from "./log-writer";
+import { updateMessageDb } from "./message-db";
+import { blankInfo, logPath, refuseIfNewer, saveInfo, updateInfo } from "./session-info";
+import { SessionLock } from "./session-lock";
+
+/** One session's folder, for the process that writes to it. */
+export class SessionStore {
+  readonly lock: SessionLock;
+  readonly info: SessionInfo;
+  private writer?: LogWriter;
+  private derivedAreStale = true;
+
+  constructor(
+    private readonly data: DataFolder,
+    readonly id: string,
+    private readonly cwd: string,
+  ) {
+    this.lock = new SessionLock(data, id);
+    this.info = blankInfo(id);
+  }
+
+  path(...parts: string[]) {
+    return this.data.session(this.id, ...parts);
+  }
+
+  entries() {
+    return new LogReader(logPath(this.data, this.id)).entries();
+  }
+
+  /** Passes the whole log to `visit`, and returns the numbers of its damaged lines. Appending is possible after it. */
+  load(visit: (entry: LogEntry) => void): number[] {
+    const path = logPath(this.data, this.id);
+    const reader = new LogReader(path);
+    for (const entry of reader.entries()) {
+      updateInfo(this.info, entry);
+      refuseIfNewer(this.info);
+      visit(entry);
+    }
+    this.writer = new LogWriter(path, reader.position.lastId);
+    return reader.damaged;
+  }
+
+  append(records: LogRecord[]): LogEntry[] {
+    if (records.length === 0) return [];
+    if (!this.writer || !this.lock.verify()) throw new Failure("This process no longer holds the session's lock.");
+    const header: LogRecord[] = this.info.cwd ? [] : [{ type: "session", version: FORMAT_VERSION, cwd: this.cwd }];
+    const entries = this.writer.append([...header, ...records]);
+    for (const entry of entries) updateInfo(this.info, entry);
+    this.derivedAreStale = true;
+    if (entries.some((entry) => (isMessage(entry) ? entry.role === "user" : entry.type === "model")))
+      attempt(() => this.saveInfo());
+    return entries;
+  }
+
+  /** Brings `session.json` and `messages.db` up to date with the log. */
+  updateDerived(count: (message: Message) => number) {
+    if (!this.derivedAreStale || this.info.message_count === 0 || !this.writer || !this.lock.verify()) return;
+    attempt(() => {
+      this.saveInfo();
+      updateMessageDb(this.data, this.info, count);
+      this.derivedAreStale = false;
+    });
+  }
+
+  /** Ends writing. With `discard`, for a session in which nothing was said, the folder goes too. */
+  close({ discard }: { discard: boolean }) {
+    this.writer?.close();
+    this.writer = undefined;
+    if (discard && this.lock.verify()) fs.rmSync(this.path(), { recursive: true, force: true });
+  }
+
+  private saveInfo() {
+    saveInfo(this.data, this.info);
+  }
+}
+
+/** Derived files are rebuilt from the log next time, so failing to write one must not stop the work. */
+function attempt(write: () => void) {
+  try {
+    write();
+  } catch {}
+}

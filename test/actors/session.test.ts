@@ -1,0 +1,157 @@
+import { describe, expect, test } from "bun:test";
+import { sessionMachine } from "../../src/actors/session";
+import { Transcript } from "../../src/actors/transcript";
+import { turnMachine } from "../../src/actors/turn";
+import { Action } from "../../src/protocol/actions";
+import { ModelError } from "../../src/protocol/model";
+import { fakeSession, reply } from "../support/machines";
+
+test("events fold into the runtime, the transcript and the toast", async () => {
+  const session = fakeSession({ replies: [reply("Looking.", [{ id: "a" }]), reply("Done.")] });
+  await session.send("Go");
+  const { runtime, transcript } = session.context();
+  expect(runtime).toMatchObject({
+    usage: { tokens_in: 200, tokens_out: 20 },
+    session_start: 1234,
+    hive_mind_converged: false,
+  });
+  expect(runtime.messages.map((message) => message.content)).toEqual(["Go", "Looking.", "output", "Done."]);
+
+  const happened = (event) => ({ type: "Happened", events: [event] });
+  const messages = [{ id: 9, role: "user", content: "Summary" }];
+  await session.send(
+    happened({ type: "Compacted", messages }),
+    happened({ type: "SystemNote", kind: "info", message: "Noted" }),
+    happened({ type: "Error", message: "Oops" }),
+  );
+  expect(runtime.messages).toEqual(messages);
+  expect(transcript.entries().map((entry) => entry.content)).toEqual([
+    "Go",
+    "Looking.",
+    "output",
+    "Done.",
+    "Noted",
+    "Oops",
+  ]);
+  expect(session.context().toast).toEqual({ id: 1, message: "Oops" });
+});
+
+test("the transcript keeps the newest 200, and is rebuilt only when dirty", () => {
+  const transcript = new Transcript();
+  for (let n = 0; n < 450; n++) transcript.add({ type: "SystemNote", kind: "info", message: `${n}` });
+  expect(transcript.dirty).toBe(true);
+  const entries = transcript.entries();
+  expect(entries.map(({ seq }) => seq)).toEqual(Array.from({ length: 200 }, (_, n) => 250 + n));
+  expect(transcript.dirty).toBe(false);
+  expect(transcript.entries()).toBe(entries);
+});
+
+test("a lock in use refuses the session, naming the holder", async () => {
+  const session = fakeSession({ holder: { pid: 4321, host: "laptop" } });
+  await session.send();
+  expect(session.state()).toBe("closed");
+  expect(session.context().refusal).toMatch(/4321 on laptop.*sessions fork/);
+});
+
+test("a lost lock ends the turn, and nothing more is written", async () => {
+  const session = fakeSession();
+  await session.send("Go");
+  session.loseLock();
+  await session.send("More");
+  expect(session.said("user")).toEqual(["Go"]);
+  expect(session.of("Done").map(({ outcome }) => outcome)).toEqual(["failed", "failed"]);
+  expect(session.context().toast.message).toContain("zesdex -r 01234567");
+});
+
+const CALL = () => [reply("", [{ id: "a" }])];
+const CANCEL = { type: "Cancel" };
+
+/** How to reach each state in which the machines wait: the fakes, then what to send. */
+const STATES = {
+  "opening.locking": [{ held: ["acquire"] }],
+  "opening.loading": [{ held: ["load"] }],
+  idle: [{}],
+  "busy.preparing": [{ held: ["prepare"] }, "Go"],
+  "busy.streaming": [{ held: ["stream"] }, "Go"],
+  "busy.backingOff": [{ first: () => [new ModelError("Busy", { kind: "transient" })] }, "Go"],
+  "busy.saving": [{ held: ["record"], first: CALL }, "Go"],
+  "busy.admitting": [{ held: ["admit"], first: CALL }, "Go"],
+  "busy.approving": [{ needsApproval: true, first: CALL }, "Go"],
+  "busy.tools.running": [{ held: ["run"], first: CALL }, "Go"],
+  "busy.tools.cancelling": [{ held: ["run"], first: CALL }, "Go", CANCEL],
+  "busy.ending": [{ held: ["stream", "record"] }, "Go", CANCEL],
+  lockedOut: [{}, { type: "LockLost" }],
+  closing: [{ held: ["shutDown"] }, { type: "Close" }],
+};
+
+const stopping = (state) => /cancelling|ending/.test(state);
+const unusable = (state) => /lockedOut|closing/.test(state);
+
+/** Each action, and what must hold once everything has run its course. */
+const ACTIONS = {
+  Submit: [
+    ["Extra"],
+    (session, state) => {
+      const queued = session.context().queued.map(({ text }) => text);
+      const heard = session.said("user").filter((text) => text === "Extra");
+      expect([queued, heard]).toEqual(stopping(state) || unusable(state) ? [["Extra"], []] : [[], ["Extra"]]);
+    },
+  ],
+  Withdraw: [
+    ["Extra", (session) => ({ type: "Withdraw", id: session.context().queued.at(-1)?.id ?? "" })],
+    (session, state) => {
+      expect(session.context().queued).toEqual([]);
+      expect(session.said("user").includes("Extra")).toBe(state === "idle");
+    },
+  ],
+  Cancel: [
+    [CANCEL],
+    (session, state) => {
+      expect(session.of("Done").map(({ outcome }) => outcome)).toEqual(state.startsWith("busy") ? ["cancelled"] : []);
+      expect(session.ran).toEqual(state.includes("tools") ? ["a"] : []);
+    },
+  ],
+  Approve: [
+    [{ type: "Approve", id: "ask-a", decision: "deny" }],
+    (session, state) =>
+      expect(session.said("tool").some((text) => text.includes("denied"))).toBe(state === "busy.approving"),
+  ],
+  SetMode: [[{ type: "SetMode", mode: "plan" }], (session) => expect(session.context().mode).toBe("plan")],
+  Close: [[{ type: "Close" }], (session) => expect([session.state(), session.locked]).toEqual(["closed", false])],
+};
+
+describe.each(Object.keys(STATES))("in %s", (state) => {
+  test.each(Object.keys(ACTIONS))("%s is handled, queued or refused", async (name) => {
+    const [{ first = () => [], ...fakes }, ...path] = STATES[state];
+    const session = fakeSession({ ...fakes, replies: [...first(), reply("One."), reply("Two.")] });
+    await session.send(...path);
+    expect(session.state()).toBe(state);
+
+    const [actions, check] = ACTIONS[name];
+    for (const action of actions) await session.send(action.call?.(null, session) ?? action);
+    await session.release();
+    await session.wait(1000);
+    if (session.state() === "busy.approving") await session.send({ type: "Approve", id: "ask-a", decision: "once" });
+
+    check(session, state);
+    expect(session.state()).toMatch(/^(idle|lockedOut|closed)$/);
+    const calls = session.log.flatMap((entry) => entry.calls ?? []);
+    expect(session.said("tool")).toHaveLength(calls.length);
+    if (state.startsWith("busy")) expect(session.events.at(-1).type).toBe("Done");
+  });
+});
+
+test("the table above has every action, and every state that waits", () => {
+  const leaves = (node) => (Object.keys(node.states).length > 0 ? Object.values(node.states).flatMap(leaves) : [node]);
+  const waiting = (machine) =>
+    leaves(machine.root)
+      .filter((node) => node.type !== "final" && !node.always?.some((transition) => !transition.guard))
+      .map((node) => node.path.join("."));
+  const states = waiting(sessionMachine).flatMap((state) =>
+    state === "busy" ? waiting(turnMachine).map((inner) => `busy.${inner}`) : state,
+  );
+  expect(Object.keys(STATES).sort()).toEqual(states.sort());
+  expect(Object.keys(ACTIONS).sort()).toEqual(
+    [...Action.options.map((option) => option.shape.type.value), "Close"].sort(),
+  );
+});

@@ -1,0 +1,103 @@
+import { Database } from "bun:sqlite";
+import { expect, test } from "bun:test";
+import * as fs from "node:fs";
+import { DataFolder } from "../../src/store/data-folder";
+import { findSession, latestSession, listSessions } from "../../src/store/session-list";
+import { SessionLock } from "../../src/store/session-lock";
+import { SessionStore } from "../../src/store/session-store";
+import { afterTest, tempFolder } from "../support/temp";
+
+const user = (content) => ({ role: "user", content });
+
+function open(data, id = crypto.randomUUID(), cwd = "/project") {
+  const store = new SessionStore(data, id, cwd);
+  expect(store.lock.acquire()).toBeUndefined();
+  const contents = [];
+  const damaged = store.load((entry) => entry.role && contents.push(entry.content));
+  const close = () => {
+    store.updateDerived(() => 5);
+    store.close({ discard: false });
+    store.lock.release();
+  };
+  afterTest(close);
+  return { store, id, contents, damaged, close, log: store.path("messages.jsonl") };
+}
+
+function saved(data, texts, cwd) {
+  const session = open(data, undefined, cwd);
+  for (const text of texts) session.store.append([user(text)]);
+  session.close();
+  return session;
+}
+
+const rows = (path) => {
+  using db = new Database(path);
+  return db.query("select content from messages order by id").values().flat();
+};
+
+test("a torn last line is named, and the next append is not lost to it", () => {
+  const data = new DataFolder(tempFolder());
+  const { id, log } = saved(data, ["one"]);
+  fs.appendFileSync(log, '{"id":3,"at":1,"role":"user","content":"ha');
+  const second = open(data, id);
+  second.store.append([user("two")]);
+  second.close();
+  expect(open(data, id)).toMatchObject({ contents: ["one", "two"], damaged: [3] });
+});
+
+test("entries that share a line with damage are kept", () => {
+  const data = new DataFolder(tempFolder());
+  const { id, log } = saved(data, ["one", "two", "three"]);
+  const [header, one, two, three] = fs.readFileSync(log, "utf8").split("\n");
+  fs.writeFileSync(log, `${header}\n${one}\0\0${two.slice(0, -9)}${three}\nnull\n{"role":"user"}\n`);
+  expect(open(data, id)).toMatchObject({ contents: ["one", "three"], damaged: [2, 3, 4] });
+});
+
+test("a message longer than a chunk of the reader comes back whole", () => {
+  const data = new DataFolder(tempFolder());
+  const long = "é😀".repeat(600_000);
+  expect(open(data, saved(data, [long, "after"]).id).contents).toEqual([long, "after"]);
+});
+
+test.each(["garbage ".repeat(600), ""])("session.json and messages.db are rebuilt from the log (%#)", (ruin) => {
+  const data = new DataFolder(tempFolder());
+  const { id, store } = saved(data, ["First  question\nhere", "two"]);
+  for (const file of ["session.json", "messages.db"]) fs.writeFileSync(store.path(file), ruin);
+  expect(listSessions(data)).toMatchObject([{ id, cwd: "/project", title: "First question here", message_count: 2 }]);
+  open(data, id).close();
+  expect(rows(store.path("messages.db"))).toEqual(["First  question\nhere", "two"]);
+  expect(JSON.parse(fs.readFileSync(store.path("session.json"), "utf8"))).toMatchObject({ version: 1, id });
+});
+
+test("the latest session is this folder's last one with a message", async () => {
+  const data = new DataFolder(tempFolder());
+  saved(data, ["old"]);
+  await Bun.sleep(3);
+  const { id } = saved(data, ["new"]);
+  saved(data, []);
+  saved(data, ["elsewhere"], "/other");
+  expect(latestSession(data, "/project").id).toBe(id);
+  expect(findSession(data, id.slice(0, 8)).title).toBe("new");
+  expect(() => findSession(data, "../x")).toThrow("sessions list");
+});
+
+test("a living holder keeps its lock however old it is", () => {
+  const data = new DataFolder(tempFolder());
+  const { id, store } = open(data);
+  fs.utimesSync(store.path(".lock"), 0, 0);
+  expect(new SessionLock(data, id).acquire()).toMatchObject({ pid: process.pid });
+});
+
+test("a lock whose pid now belongs to another process is taken over, and its old holder stops writing", () => {
+  const data = new DataFolder(tempFolder());
+  const first = open(data);
+  const holderPath = first.store.path(".lock.holder");
+  fs.writeFileSync(
+    holderPath,
+    JSON.stringify({ ...JSON.parse(fs.readFileSync(holderPath, "utf8")), identity: "earlier" }),
+  );
+  const second = open(data, first.id);
+  expect(() => first.store.append([user("late")])).toThrow("lock");
+  first.close();
+  expect(second.store.append([user("mine")]).at(-1).content).toBe("mine");
+});
