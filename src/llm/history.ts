@@ -1,0 +1,65 @@
+import type { AssistantMessage, Message } from "../protocol/message";
+import type { Concessions } from "./concessions";
+import type { ModelRequest } from "./stream";
+
+const ANY_ID = /./;
+const PLAIN_ID = /^[\w-]{1,64}$/;
+/** Mistral's rule. An id that meets it suits every other provider too. */
+const STRICT_ID = /^[a-zA-Z0-9]{9}$/;
+
+/** A call id that every provider accepts, the same for the same seed. */
+export const callIdFrom = (seed: string) => Bun.hash(seed).toString(36).padStart(9, "0").slice(-9);
+
+/**
+ * Makes a history that any model may have written acceptable to this one. What a message becomes depends only on the
+ * messages before it, so each request still extends the last.
+ */
+export function adaptHistory({ messages, endpoint }: ModelRequest, concessions: Concessions): Message[] {
+  const usualId = endpoint.api === "chat" ? ANY_ID : PLAIN_ID;
+  const taken = new Set<string>();
+  const sentAs = new Map<string, string>();
+
+  // Some servers number each reply's calls from 0, and Anthropic refuses an id that it has seen earlier.
+  function adaptId(id: string) {
+    const acceptable = STRICT_ID.test(id) || (usualId.test(id) && concessions.allows("free_call_ids"));
+    const sent = acceptable && !taken.has(id) ? id : callIdFrom(`${taken.size} ${id}`);
+    taken.add(sent);
+    sentAs.set(id, sent);
+    return sent;
+  }
+
+  function adaptReply({ content, calls, replay }: AssistantMessage): AssistantMessage {
+    const own = replay?.api === endpoint.api && replay.model === endpoint.model;
+    return {
+      role: "assistant",
+      content,
+      calls: calls?.map((call) => ({ ...call, id: adaptId(call.id), name: adaptName(call.name) })),
+      replay: own && concessions.allowsReplay(replay) ? replay : undefined,
+    };
+  }
+
+  return messages.map((message) => {
+    if (message.role === "assistant") return adaptReply(message);
+    if (message.role === "user") return message;
+    const content = /\S/.test(message.content) ? message.content : "(no output)";
+    return { ...message, content, call_id: sentAs.get(message.call_id) ?? message.call_id };
+  });
+}
+
+/** A model can call a tool by a name that its own provider then refuses to read back. */
+const adaptName = (name: string) => name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
+
+/**
+ * Where to put cache markers: on the last message, and on the one that ended the previous request, because a marker
+ * looks back only 20 blocks and one step can add more.
+ */
+export const cachePoints = (messages: readonly { role: string }[]) => [
+  messages.findLastIndex(({ role }) => role === "assistant") - 1,
+  messages.length - 1,
+];
+
+const CACHE_MARKER = { cache_control: { type: "ephemeral" } } as const;
+
+/** `parts` with a cache marker on the last. */
+export const marked = <Part extends object>(parts: Part[]) =>
+  parts.map((part, index) => (index === parts.length - 1 ? { ...part, ...CACHE_MARKER } : part));

@@ -1,0 +1,59 @@
+import { parseJson, readComplaint } from "./complaint";
+import type { Endpoint } from "./endpoint";
+import { Rejection, unreachable, wrongServer } from "./failure";
+
+const LARGEST_ERROR_BODY = 64 * 1024;
+
+export function urlOf({ baseUrl }: Endpoint, path: string) {
+  const url = new URL(baseUrl);
+  url.pathname = url.pathname.replace(/\/$/, "") + path;
+  return url;
+}
+
+type Outgoing = { signal: AbortSignal; body?: string; headers?: Record<string, string> };
+
+/**
+ * Posts `body`, or gets when there is none. Resolves to a successful response or throws a `ModelError`; on abort it
+ * throws the signal's reason. It has no time limit of its own.
+ */
+export async function send(endpoint: Endpoint, url: URL, { signal, body, headers }: Outgoing) {
+  const init = {
+    method: body ? "POST" : "GET",
+    body,
+    signal,
+    headers: { "user-agent": "zesdex", ...endpoint.headers, ...credentials(endpoint), ...headers },
+    // Following a redirect would hand the key and the conversation to an address that the user never named.
+    redirect: "manual",
+    // Bun otherwise gives up after five silent minutes, which a slow local model can need.
+    timeout: false,
+  } as const;
+  const response = await fetch(url, init).catch((error) => {
+    throw signal.aborted ? signal.reason : unreachable(error, endpoint, url);
+  });
+  if (response.ok) return response;
+
+  const text = await readText(response, LARGEST_ERROR_BODY);
+  const location = response.status < 400 && response.headers.get("location");
+  if (location) throw wrongServer(endpoint, url, `redirects to ${location}`);
+  throw new Rejection(readComplaint(parseJson(text) ?? text, response), endpoint, url);
+}
+
+function credentials({ api, apiKey }: Endpoint): Record<string, string> {
+  if (api === "messages") return { "anthropic-version": "2023-06-01", ...(apiKey && { "x-api-key": apiKey }) };
+  return apiKey ? { authorization: `Bearer ${apiKey}` } : {};
+}
+
+/** As much of the body as arrives, up to about `limit` characters. */
+export async function readText(response: Response, limit: number) {
+  const decoder = new TextDecoder();
+  let text = "";
+  try {
+    for await (const bytes of response.body ?? []) {
+      text += decoder.decode(bytes, { stream: true });
+      if (text.length > limit) break;
+    }
+  } catch {
+    // The status and the start of a body still say more than the lost connection does.
+  }
+  return text;
+}

@@ -1,0 +1,98 @@
+/** Chat completions: the request. */
+import {
+  type AssistantMessage,
+  type Message,
+  type ToolMessage,
+  type UserMessage,
+  userText,
+} from "../../protocol/message";
+import type { Concessions } from "../concessions";
+import { cachePoints, marked } from "../history";
+import type { Quirks } from "../presets";
+import type { ModelRequest } from "../stream";
+import type { Wire } from "../wire";
+import { type ChatReplay, chatReader } from "./chat-reader";
+
+type Part = { type: "text"; text: string };
+type ChatMessage = { role: "system" | "user" | "assistant" | "tool"; content: unknown; tool_call_id?: string };
+
+/** Goes between two messages that a strict chat template will not have side by side. */
+const BRIDGE: AssistantMessage = { role: "assistant", content: "Understood." };
+
+export const wire: Wire = { path: "/chat/completions", body, reader: chatReader };
+
+/** It sets no output limit: servers disagree on the field's name, and without it each uses the room that is left. */
+function body(request: ModelRequest, concessions: Concessions) {
+  const { endpoint, prefix, temperature, effort, cacheKey } = request;
+  const { quirks } = endpoint;
+  const tools = prefix.tools.map(({ name, description, parameters }) => ({
+    type: "function",
+    function: { name, description, parameters },
+  }));
+  return {
+    model: endpoint.model,
+    stream: true,
+    ...(concessions.allows("stream_options") && { stream_options: { include_usage: true } }),
+    ...(concessions.allows("temperature") && { temperature }),
+    ...(effort !== "auto" &&
+      concessions.allows("effort") &&
+      (quirks.nestedEffort ? { reasoning: { effort } } : { reasoning_effort: effort })),
+    ...(quirks.cacheKey && concessions.allows("prompt_cache_key") && { prompt_cache_key: cacheKey }),
+    ...(tools.length > 0 && { tools }),
+    messages: conversation(request, concessions),
+  };
+}
+
+function conversation({ endpoint, prefix, messages }: ModelRequest, concessions: Concessions): ChatMessage[] {
+  const { quirks, model } = endpoint;
+  const history = withBridges(messages, concessions);
+  const points = cachePoints(history);
+  const caching = quirks.cacheMarkers?.test(model) && concessions.allows("cache_control");
+
+  // A marker needs a list of parts. Where markers are used every message is such a list, so that only they move.
+  const content = (parts: Part[], isCachePoint: boolean) => {
+    if (!caching) return parts.map((part) => part.text).join("\n\n");
+    return isCachePoint ? marked(parts) : parts;
+  };
+
+  const turns = history.map((message, index): ChatMessage => {
+    if (message.role === "assistant") return assistant(message, quirks, concessions);
+    const answers = message.role === "tool" && { tool_call_id: message.call_id };
+    return { role: message.role, ...answers, content: content(partsOf(message), points.includes(index)) };
+  });
+  if (!prefix.system) return turns;
+  return [{ role: "system", content: content([{ type: "text", text: prefix.system }], true) }, ...turns];
+}
+
+const partsOf = (message: UserMessage | ToolMessage): Part[] => [
+  { type: "text", text: message.role === "user" ? userText(message) : message.content },
+];
+
+const withBridges = (messages: readonly Message[], concessions: Concessions) =>
+  messages.flatMap((message, index) => {
+    const outOfTurn = message.role === "user" && index > 0 && messages[index - 1]?.role !== "assistant";
+    return outOfTurn && !concessions.allows("free_role_order") ? [BRIDGE, message] : [message];
+  });
+
+function assistant({ content, calls = [], replay }: AssistantMessage, quirks: Quirks, concessions: Concessions) {
+  const { fields = quirks.blankReasoning, extra_content, callExtras, thinking } = (replay?.data ?? {}) as ChatReplay;
+  const tool_calls = calls.map(({ id, name, arguments: written }, index) => ({
+    id,
+    type: "function",
+    function: { name, arguments: written },
+    extra_content: callExtras?.[index] ?? (index === 0 ? quirks.unsignedCall : undefined),
+  }));
+  const thought = thinking && concessions.allows("reasoning_content") && thinkingParts(thinking, content);
+  return {
+    role: "assistant" as const,
+    content: thought || content,
+    ...(fields && concessions.allows("reasoning_content") && fields),
+    ...(tool_calls.length > 0 && { tool_calls }),
+    extra_content,
+  };
+}
+
+const thinkingParts = (thinking: string, text: string) => [
+  { type: "thinking", thinking: [{ type: "text", text: thinking }] },
+  ...(text ? [{ type: "text", text }] : []),
+];

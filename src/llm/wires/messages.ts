@@ -1,0 +1,108 @@
+/** Anthropic's messages format: the request. */
+import type * as Anthropic from "@anthropic-ai/sdk/resources/messages/messages";
+import {
+  type AssistantMessage,
+  type Message,
+  type ToolCall,
+  type ToolMessage,
+  type UserMessage,
+  userText,
+} from "../../protocol/message";
+import type { Concessions } from "../concessions";
+import { cachePoints, marked } from "../history";
+import type { ModelRequest } from "../stream";
+import type { Wire } from "../wire";
+import { type MessagesReplay, messagesReader } from "./messages-reader";
+
+type Block = Anthropic.ContentBlockParam;
+type Turn = { role: "user" | "assistant"; content: Block[] };
+
+const OUTPUT_LIMIT = 32_000;
+const LEAST_OUTPUT = 256;
+/** The prompt's size is an estimate, and Anthropic's tokenizer counts higher than most. */
+const PROMPT_MARGIN = 1.1;
+const THINKING_BUDGETS = { low: 2048, medium: 8192, high: 16_000 };
+const LEAST_THINKING_BUDGET = 1024;
+
+export const wire: Wire = { path: "/messages", body, reader: messagesReader };
+
+function body(request: ModelRequest, concessions: Concessions): Anthropic.MessageCreateParamsStreaming {
+  const { endpoint, prefix, temperature, effort, window, promptTokens } = request;
+  const room = Math.floor(window - promptTokens * PROMPT_MARGIN);
+  const max_tokens = Math.min(OUTPUT_LIMIT, concessions.outputLimit, Math.max(room, LEAST_OUTPUT));
+  const thinking = effort === "auto" ? undefined : thinkingFor(THINKING_BUDGETS[effort], max_tokens, concessions);
+  const tools = prefix.tools.map(({ name, description, parameters }) => ({
+    name,
+    description,
+    input_schema: { ...parameters, type: "object" as const },
+  }));
+  const caching = concessions.allows("cache_control");
+  const system = textBlocks(prefix.system);
+  const turns = turnsOf(request.messages);
+  for (const turn of caching ? cachePoints(turns).map((index) => turns[index]) : []) {
+    if (turn) turn.content = marked(turn.content);
+  }
+  return {
+    model: endpoint.model,
+    stream: true,
+    max_tokens,
+    thinking,
+    ...(effort !== "auto" && concessions.allows("effort") && { output_config: { effort } }),
+    // Thinking rules out a temperature, and the scale ends at 1.
+    ...(!thinking && concessions.allows("temperature") && { temperature: Math.min(temperature, 1) }),
+    ...(tools.length > 0 && { tools }),
+    ...(system.length > 0 && { system: caching ? marked(system) : system }),
+    messages: turns,
+  };
+}
+
+/** Newer models choose how long to think; older ones need a budget, which must leave room for the answer. */
+function thinkingFor(
+  budget: number,
+  limit: number,
+  concessions: Concessions,
+): Anthropic.ThinkingConfigParam | undefined {
+  if (concessions.allows("adaptive_thinking")) return { type: "adaptive" };
+  const budget_tokens = Math.min(budget, Math.floor(limit / 2));
+  if (budget_tokens < LEAST_THINKING_BUDGET || !concessions.allows("thinking_budget")) return undefined;
+  return { type: "enabled", budget_tokens };
+}
+
+/** The results of one reply's calls share a turn. User messages keep their own, which the server joins. */
+function turnsOf(messages: readonly Message[]) {
+  const turns: Turn[] = [];
+  for (const [index, message] of messages.entries()) {
+    const content = blocksOf(message);
+    if (message.role === "tool" && messages[index - 1]?.role === "tool") turns.at(-1)?.content.push(...content);
+    else if (content.length) turns.push({ role: message.role === "assistant" ? "assistant" : "user", content });
+  }
+  return turns;
+}
+
+/** A blank text block is refused. */
+const textBlocks = (text: string): Anthropic.TextBlockParam[] => (/\S/.test(text) ? [{ type: "text", text }] : []);
+
+const contentOf = (message: UserMessage | ToolMessage) =>
+  textBlocks(message.role === "user" ? userText(message) : message.content);
+
+function blocksOf(message: Message): Block[] {
+  if (message.role === "assistant") return assistantBlocks(message);
+  if (message.role === "user") return contentOf(message);
+  const { call_id, is_error } = message;
+  return [{ type: "tool_result", tool_use_id: call_id, content: contentOf(message), ...(is_error && { is_error }) }];
+}
+
+function assistantBlocks({ content, calls = [], replay }: AssistantMessage): Block[] {
+  const unplaced = calls.map(toolUse);
+  const blocks = (replay?.data as MessagesReplay | undefined)?.flatMap<Block>((block) =>
+    block.type === "tool_use" ? unplaced.splice(0, 1) : block,
+  );
+  return [...(blocks ?? textBlocks(content)), ...unplaced];
+}
+
+const toolUse = ({ id, name, arguments: written }: ToolCall): Block => ({
+  type: "tool_use",
+  id,
+  name,
+  input: JSON.parse(written),
+});
