@@ -1,0 +1,52 @@
+import { GRACE_SECONDS } from "./process-session";
+
+/** Each line of input replaces the list of sessions. The input ends when zesdex does, however that happens. */
+const SCRIPT = `
+while read -r line; do sessions=$line; done
+[ -n "$sessions" ] || exit 0
+send() {
+  signal=$1
+  for id in $sessions; do kill -s "$signal" -- "-$id"; done
+  for file in /proc/[0-9]*/stat; do
+    read -r status < "$file" || continue
+    set -- \${status##*) }
+    case " $sessions " in *" $4 "*) [ "$3" = "$4" ] || kill -s "$signal" -- "-$3" ;; esac
+  done
+}
+send TERM
+sleep ${GRACE_SECONDS}
+send KILL`;
+
+/** A small process that ends our commands if zesdex dies with no chance to. */
+export class Watchdog {
+  readonly #child = Bun.spawn(["/bin/sh", "-c", SCRIPT, "zesdex-watchdog"], {
+    cwd: "/",
+    env: { PATH: "/usr/bin:/bin" },
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+  });
+
+  constructor() {
+    this.#child.unref();
+  }
+
+  /** Drop a session from the list as soon as it is empty, because its id can then be given to a stranger. */
+  watch(sessions: number[]): void {
+    void this.#tell((input) => {
+      input.write(`${sessions.join(" ")}\n`);
+      return input.flush();
+    });
+  }
+
+  dismiss(): Promise<void> {
+    return this.#tell((input) => input.end());
+  }
+
+  async #tell(write: (input: Bun.FileSink) => unknown): Promise<void> {
+    try {
+      await write(this.#child.stdin);
+    } catch {
+      // Someone ended the watchdog. Commands work without it.
+    }
+  }
+}
