@@ -1,0 +1,17 @@
+import * as z from "zod";
+import type { ToolSpec } from "../protocol/message";
+import type { Tool } from "./tool";
+
+/** A tool as the model is told of it, without the keywords that cost tokens and say nothing. */
+export function specOf({ name, description, schema }: Tool): ToolSpec {
+  const { $schema: _, ...parameters } = z.toJSONSchema(schema, {
+    io: "input",
+    override({ jsonSchema }) {
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
+      if (jsonSchema.minLength === 1) delete jsonSchema.minLength;
+    },
+  });
+  return { name, description, parameters };
+}
