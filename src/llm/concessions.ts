@@ -45,8 +45,8 @@ export class Concessions {
   private modelLimit: number;
   private room = Infinity;
 
-  constructor({ api, baseUrl, model, quirks }: Endpoint) {
-    this.key = `${api} ${baseUrl} ${model}`;
+  constructor({ provider, api, baseUrl, model, quirks }: Endpoint) {
+    this.key = `${provider} ${api} ${baseUrl} ${model}`;
     this.model = model;
     const lessons = lessonsByModel.get(this.key);
     this.refused = new Set(lessons?.refused ?? quirks.refuses);
