@@ -1,14 +1,46 @@
 import * as z from "zod";
+import { EFFORTS } from "./model";
 import { DECISIONS, MODES } from "./permission";
+import { SessionOptions } from "./session-options";
+import { THEMES } from "./settings";
 
-export const Action = z.discriminatedUnion("type", [
+const words = (what: string) => z.string().regex(/\S/, `${what} cannot be empty`);
+
+/** Changes to how the session works. They take effect at its next step, and are saved as settings on exit. */
+export const Adjustment = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("SetModel"), model: words("a model's name"), provider: z.string().optional() }),
+  z.object({ type: z.literal("SetEffort"), effort: z.enum(EFFORTS) }),
+  z.object({ type: z.literal("SetTheme"), theme: z.enum(THEMES) }),
+  /** Saved only with `remember`. */
+  z.object({ type: z.literal("SetMode"), mode: z.enum(MODES), remember: z.boolean().optional() }),
+  /** Reads the settings and the instruction files again. */
+  z.object({ type: z.literal("Reload") }),
+]);
+
+/** Work other than a turn. It ends with `Done` as a turn does, and is refused while the session is busy. */
+export const Errand = z.discriminatedUnion("type", [
+  /** Runs the user's own command. The model sees it and its output. */
+  z.object({ type: z.literal("Shell"), command: words("a command") }),
+]);
+
+export const SessionAction = z.discriminatedUnion("type", [
   /** Starts a turn, or steers the one in flight. */
-  z.object({ type: z.literal("Submit"), text: z.string().regex(/\S/, "a prompt cannot be empty") }),
+  z.object({ type: z.literal("Submit"), text: words("a prompt") }),
   /** Takes back a queued prompt. */
   z.object({ type: z.literal("Withdraw"), id: z.string() }),
   z.object({ type: z.literal("Cancel") }),
   z.object({ type: z.literal("Approve"), id: z.string(), decision: z.enum(DECISIONS), reason: z.string().optional() }),
-  z.object({ type: z.literal("SetMode"), mode: z.enum(MODES) }),
+  ...Adjustment.options,
+  ...Errand.options,
 ]);
 
+export const Action = z.discriminatedUnion("type", [
+  /** Shows another session on this port: a new one, unless `session_id` or `continue` is given. */
+  SessionOptions.extend({ type: z.literal("Open") }),
+  ...SessionAction.options,
+]);
+
+export type Adjustment = z.infer<typeof Adjustment>;
+export type Errand = z.infer<typeof Errand>;
+export type SessionAction = z.infer<typeof SessionAction>;
 export type Action = z.infer<typeof Action>;

@@ -1,9 +1,45 @@
+import type { SessionInfo } from "./log";
+import type { EditRecord } from "./message";
+import type { Purpose, Usage } from "./model";
 import type { TranscriptEntry } from "./snapshot";
+
+export type ProviderOffer = {
+  id: string;
+  label: string;
+  /** Absent for a local server, which needs no key. */
+  key_variable?: string;
+  has_key: boolean;
+};
+
+/** `price` is in dollars for a million tokens. */
+export type ModelOffer = { provider: string; id: string; window?: number; price?: { input: number; output: number } };
+
+export type FileDiff = {
+  path: string;
+  /** Unified. Absent for a binary file, or one that is too large. */
+  diff?: string;
+};
+
+type Nothing = Record<never, never>;
 
 /** One client's look-ups, by name. */
 export type Queries = {
   /** Up to `limit` entries before `seq` `before`, oldest first, read from the log. */
   transcript: { request: { before: number; limit: number }; answer: TranscriptEntry[] };
+  /** The workspace's files that are not ignored, as relative paths. */
+  files: { request: Nothing; answer: string[] };
+  /** Newest first, from every folder. */
+  sessions: { request: Nothing; answer: SessionInfo[] };
+  providers: { request: Nothing; answer: ProviderOffer[] };
+  /** From the current provider, then each other that has a key. `problems` names those that did not answer. */
+  models: { request: Nothing; answer: { models: ModelOffer[]; problems: string[] } };
+  /** Checks the key with the provider. If it works, it is saved and the session changes to that provider. */
+  login: { request: { provider: string; key?: string }; answer: { model: string } };
+  /** What fills the window, largest part first. */
+  context: { request: Nothing; answer: { window: number; total: number; parts: { label: string; tokens: number }[] } };
+  cost: { request: Nothing; answer: ({ model: string; purpose: Purpose; requests: number } & Usage)[] };
+  /** What this session has changed: each edit in order, and each file's change as a whole. */
+  diff: { request: Nothing; answer: { edits: EditRecord[]; files: FileDiff[] } };
 };
 
 export type QueryName = keyof Queries;

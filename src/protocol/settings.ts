@@ -5,6 +5,9 @@ import { MODES } from "./permission";
 
 export const DEFAULT_WINDOW = 256_000;
 
+export const THEMES = ["auto", "dark", "light"] as const;
+export type ThemeName = (typeof THEMES)[number];
+
 const name = z.string().trim().min(1);
 /** People write `Anthropic` or `FULL` and mean the same. */
 const oneOf = <const T extends readonly [string, ...string[]]>(values: T) =>
@@ -23,6 +26,7 @@ export const Settings = z.object({
   mode: oneOf(MODES).default("auto").describe("What the agent may do without asking."),
   allow: z.array(name).default([]).describe('Rules for calls that need no approval, such as "bash(git status*)".'),
   deny: z.array(name).default([]).describe("Rules for calls that are refused in every mode."),
+  theme: oneOf(THEMES).default("auto").describe("The interface's colours; auto follows the terminal."),
   max_lines: z.int().min(1).max(10_000).default(200).describe("How many messages the transcript keeps in memory."),
   max_retries: z.int().min(0).max(100).default(6).describe("How often a failed request is tried again."),
   idle_timeout: z.number().positive().max(86_400).default(600).describe("Seconds of silence that end a request."),

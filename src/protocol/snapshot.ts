@@ -1,11 +1,13 @@
 import type { Todo, ToolDetails } from "./message";
 import type { Effort, Usage } from "./model";
 import type { Approval, Mode } from "./permission";
+import type { ThemeName } from "./settings";
 
 /** One message on the screen. An entry never changes, and `seq` counts a session's entries from 0. */
 export type TranscriptEntry = { seq: number; content: string } & (
   | { role: "user" }
   | { role: "assistant"; reasoning?: string }
+  /** `name` is `!` for a command that the user ran. */
   | { role: "tool"; name: string; subject: string; is_error: boolean; details?: ToolDetails }
   /** `kind` is `error`, `warning`, `info`, or `partial` for a reply that was cut short. */
   | { role: "system"; kind: string }
@@ -40,10 +42,13 @@ export type StateSnapshot = {
   model: string;
   effort: Effort;
   mode: Mode;
+  theme: ThemeName;
+  /** The provider has no key, so a prompt would fail until the `login` query succeeds. */
+  needs_login: boolean;
 
   /** The newest entries, 200 by default. */
   transcript: TranscriptEntry[];
-  /** Rises when the transcript is replaced rather than added to, so that a `seq` may then name another entry. */
+  /** Changes when the transcript is replaced, as by another session's, so that a `seq` may then name another entry. */
   transcript_epoch: number;
   todos: Todo[];
   usage: Usage;
