@@ -32,6 +32,7 @@ export class App implements UiContext {
     readonly renderer: CliRenderer,
     readonly port: Port,
     readonly env: Env,
+    readonly folder: string,
     public snapshot: StateSnapshot,
     readonly quit: () => void,
   ) {

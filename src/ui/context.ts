@@ -11,6 +11,8 @@ export type UiContext = {
   readonly renderer: CliRenderer;
   readonly port: Port;
   readonly env: Env;
+  /** Where the TUI keeps its own state. It may not exist yet. */
+  readonly folder: string;
   readonly theme: Theme;
   /** The theme's styles for markdown and code. */
   readonly syntax: SyntaxStyle;

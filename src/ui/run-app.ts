@@ -6,10 +6,13 @@ import { App } from "./app";
 import { routeKey, routePaste } from "./keys/route";
 import { themeFor } from "./theme";
 
-export type TuiOptions = { port: Port; env: Env; initialPrompt?: string; quit: AbortSignal };
+export type TuiOptions = { port: Port; env: Env; folder: string; initialPrompt?: string; quit: AbortSignal };
 
 /** Feeds an `App` from the port and the terminal until it ends. The renderer stays the caller's to destroy. */
-export async function runApp(renderer: CliRenderer, { port, env, initialPrompt, quit }: TuiOptions): Promise<void> {
+export async function runApp(
+  renderer: CliRenderer,
+  { port, env, folder, initialPrompt, quit }: TuiOptions,
+): Promise<void> {
   if (quit.aborted) return;
   const ended = Promise.withResolvers<void>();
   const end = () => ended.resolve();
@@ -33,7 +36,7 @@ export async function runApp(renderer: CliRenderer, { port, env, initialPrompt, 
   };
 
   const open = (snapshot: StateSnapshot) => {
-    const app = cleanup.use(new App(renderer, port, env, snapshot, end));
+    const app = cleanup.use(new App(renderer, port, env, folder, snapshot, end));
     listen(renderer.keyInput, "keypress", routeKey(app));
     listen(renderer.keyInput, "paste", routePaste(app));
     listen(renderer, "resize", () => app.update(app.snapshot));

@@ -1,8 +1,10 @@
 import { onTestFinished } from "bun:test";
+import { join } from "node:path";
 import { createTestRenderer, ManualClock } from "@opentui/core/testing";
 import type { StateSnapshot } from "../../src/protocol/snapshot";
 import { runApp } from "../../src/ui/run-app";
 import { FakePort } from "../support/fake-port";
+import { afterTest } from "../support/temp";
 
 export const PAGE_UP = "\x1b[5~";
 export const PAGE_DOWN = "\x1b[6~";
@@ -10,13 +12,20 @@ export const PAGE_DOWN = "\x1b[6~";
 /** The whole app on OpenTUI's test renderer, with a fake port and a clock that moves only when told to. */
 export async function openScreen(
   snapshot: Partial<StateSnapshot> = {},
-  { width = 80, height = 24, env = {}, initialPrompt = "", kittyKeyboard = true } = {},
+  {
+    width = 80,
+    height = 24,
+    env = {},
+    initialPrompt = "",
+    kittyKeyboard = true,
+    folder = join(afterTest(), "tui"),
+  } = {},
 ) {
   const clock = new ManualClock();
   const setup = await createTestRenderer({ width, height, clock, kittyKeyboard, exitOnCtrlC: false, autoFocus: false });
   const port = new FakePort(snapshot);
   const quit = new AbortController();
-  const ended = runApp(setup.renderer, { port, env, initialPrompt, quit: quit.signal });
+  const ended = runApp(setup.renderer, { port, env, folder, initialPrompt, quit: quit.signal });
   let running = true;
   const settled = Promise.allSettled([ended]).then(() => {
     running = false;
