@@ -4,7 +4,7 @@ import { createTestRenderer, ManualClock } from "@opentui/core/testing";
 import type { StateSnapshot } from "../../src/protocol/snapshot";
 import { runApp } from "../../src/ui/run-app";
 import { FakePort } from "../support/fake-port";
-import { afterTest } from "../support/temp";
+import { tempFolder } from "../support/temp";
 
 export const PAGE_UP = "\x1b[5~";
 export const PAGE_DOWN = "\x1b[6~";
@@ -18,7 +18,7 @@ export async function openScreen(
     env = {},
     initialPrompt = "",
     kittyKeyboard = true,
-    folder = join(afterTest(), "tui"),
+    folder = join(tempFolder(), "tui"),
   } = {},
 ) {
   const clock = new ManualClock();
