@@ -1,6 +1,8 @@
 import { BoxRenderable, DiffRenderable, fg, pathToFiletype } from "@opentui/core";
+import { plural } from "../protocol/text";
 import type { UiContext } from "./context";
 import { Label, ONE_LINE } from "./label";
+import { highlighter } from "./transcript/highlighter";
 
 type Hunk = { oldStart: string; newStart: string; lines: string[] };
 
@@ -25,6 +27,7 @@ export function diffView(ui: UiContext, diff: string, { path, clean, maxLines = 
       // Concealing would hide the marks of a markdown file.
       conceal: false,
       filetype: pathToFiletype(path),
+      treeSitterClient: highlighter,
       syntaxStyle: ui.syntax,
       fg: theme.text,
       gutter: { paddingLeft: 0 },
@@ -39,7 +42,7 @@ export function diffView(ui: UiContext, diff: string, { path, clean, maxLines = 
   );
   if (omitted > 0) {
     const more = new Label(renderer, ONE_LINE);
-    more.show(fg(theme.muted)(`… ${omitted} more ${omitted === 1 ? "line" : "lines"}`));
+    more.show(fg(theme.muted)(`… ${plural(omitted, "more line")}`));
     root.add(more);
   }
   return root;
@@ -53,7 +56,8 @@ function firstLines(diff: string, limit: number) {
     if (oldStart && newStart) hunks.push({ oldStart, newStart, lines: [] });
     else if (hunks.length > 0 && /^[ +-]/.test(line) && ++count <= limit) hunks.at(-1)?.lines.push(line);
   }
-  return { hunks: hunks.filter((hunk) => hunk.lines.length > 0), omitted: Math.max(0, count - limit) };
+  const alreadyCut = Number(/^\\ (\d+) more line/m.exec(diff)?.[1] ?? 0);
+  return { hunks: hunks.filter((hunk) => hunk.lines.length > 0), omitted: Math.max(0, count - limit) + alreadyCut };
 }
 
 /** OpenTUI refuses a hunk whose header miscounts its lines, so a shortened one is counted again. */

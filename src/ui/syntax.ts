@@ -1,7 +1,7 @@
 import { type CliRenderer, SyntaxStyle } from "@opentui/core";
 import type { Theme } from "./theme";
 
-/** Styles by tree-sitter capture name. A name with no style of its own takes that of its first word. */
+/** Styles by OpenTUI's names for markdown, and highlight.js's for code. A name with no style of its own takes that of its first word. */
 export function syntaxStyle(renderer: CliRenderer, theme: Theme): SyntaxStyle {
   const heading = { fg: theme.accent, bold: true };
   return SyntaxStyle.fromStyles(
@@ -22,9 +22,20 @@ export function syntaxStyle(renderer: CliRenderer, theme: Theme): SyntaxStyle {
       keyword: { fg: theme.keyword },
       string: { fg: theme.string },
       number: { fg: theme.literal },
-      boolean: { fg: theme.literal },
-      constant: { fg: theme.literal },
-      function: { fg: theme.callable },
+      regexp: { fg: theme.string },
+      subst: { fg: theme.text },
+      literal: { fg: theme.literal },
+      symbol: { fg: theme.literal },
+      variable: { fg: theme.literal },
+      title: { fg: theme.callable },
+      attr: { fg: theme.callable },
+      attribute: { fg: theme.callable },
+      name: { fg: theme.keyword },
+      meta: { fg: theme.muted },
+      section: heading,
+      addition: { fg: theme.success },
+      deletion: { fg: theme.error },
+      built_in: { fg: theme.accent },
       type: { fg: theme.accent },
     },
     renderer.nativeScene,

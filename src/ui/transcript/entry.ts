@@ -1,30 +1,80 @@
-import { bold, fg, type Renderable } from "@opentui/core";
+import { BoxRenderable, fg, type Renderable, TextAttributes } from "@opentui/core";
 import type { TranscriptEntry } from "../../protocol/snapshot";
+import { plural } from "../../protocol/text";
 import type { UiContext } from "../context";
-import { Label } from "../label";
-import { safeText } from "../safe-text";
+import { Label, ONE_LINE } from "../label";
 import { withGutter } from "./gutter";
 import { Markdown } from "./markdown";
+import { PlainText } from "./plain-text";
+import { Reasoning } from "./reasoning";
 import { toolView } from "./tool";
 
-/** Builds an entry's view, once. A reply that holds only tool calls has none. */
-export function entryView(ui: UiContext, entry: TranscriptEntry): Renderable | undefined {
-  switch (entry.role) {
-    case "user":
-      return userView(ui, entry.content);
-    case "assistant":
-      return entry.content.trim() ? replyView(ui, entry.content) : undefined;
-    case "tool":
-      return toolView(ui, entry);
-    case "system":
-      return entry.kind === "partial" ? replyView(ui, entry.content) : noteView(ui, entry.kind, entry.content);
+const FOLDED_PROMPT = { lines: 12, characters: 2000 };
+
+/** A reply that holds only tool calls. */
+export const isBlank = (entry: TranscriptEntry) =>
+  entry.role === "assistant" && !entry.content.trim() && !entry.reasoning?.trim();
+
+/** An entry's place in the transcript. The place stays while its content is drawn again, so scrolling can hold on to it. */
+export class EntryView {
+  readonly root: BoxRenderable;
+  private expanded = false;
+
+  constructor(
+    private readonly ui: UiContext,
+    readonly entry: TranscriptEntry,
+  ) {
+    this.root = new BoxRenderable(ui.renderer, { flexShrink: 0 });
+  }
+
+  /** Whether a tool call after it needs no blank line. */
+  get isToolLine() {
+    return this.entry.role === "tool" && !this.entry.details?.diff && !this.expanded;
+  }
+
+  /** Whether it looks different when expanded. */
+  get folds() {
+    const { entry } = this;
+    if (entry.role === "user") return foldedPrompt(entry.content) !== entry.content;
+    return entry.role === "tool" || (entry.role === "assistant" && Boolean(entry.reasoning));
+  }
+
+  draw(expanded: boolean) {
+    this.expanded = expanded;
+    for (const child of this.root.getChildren()) child.destroyRecursively();
+    for (const [index, part] of partsOf(this.ui, this.entry, expanded).entries()) {
+      part.marginTop = index > 0 ? 1 : 0;
+      this.root.add(part);
+    }
   }
 }
 
-function userView(ui: UiContext, content: string) {
-  const text = new Label(ui.renderer, { wrapMode: "word" });
-  text.show(bold(fg(ui.theme.text)(safeText(content).trimEnd())));
-  return withGutter(ui, "❯", ui.theme.accent, text);
+function partsOf(ui: UiContext, entry: TranscriptEntry, expanded: boolean): Renderable[] {
+  switch (entry.role) {
+    case "user":
+      return [userView(ui, entry.content, expanded)];
+    case "assistant": {
+      const { reasoning, content } = entry;
+      const thought = reasoning?.trim() ? [new Reasoning(ui, { streaming: false }).show(reasoning, expanded).root] : [];
+      return content.trim() ? [...thought, replyView(ui, content)] : thought;
+    }
+    case "tool":
+      return [toolView(ui, entry, expanded)];
+    case "system":
+      return [entry.kind === "partial" ? replyView(ui, entry.content) : noteView(ui, entry.kind, entry.content)];
+  }
+}
+
+const foldedPrompt = (content: string) =>
+  content.slice(0, FOLDED_PROMPT.characters).split("\n", FOLDED_PROMPT.lines).join("\n");
+
+function userView(ui: UiContext, content: string, expanded: boolean) {
+  const shown = expanded ? content : foldedPrompt(content);
+  const text = new PlainText(ui, { fg: ui.theme.text, attributes: TextAttributes.BOLD }).show(shown.trimEnd());
+  const hidden = content.slice(shown.length).trim();
+  const more = new Label(ui.renderer, ONE_LINE);
+  if (hidden) more.show(fg(ui.theme.muted)(`… ${plural(hidden.split("\n").length, "more line")}`));
+  return withGutter(ui, "❯", ui.theme.accent, text.root, more);
 }
 
 const replyView = (ui: UiContext, content: string) => new Markdown(ui, { streaming: false }).show(content).root;
@@ -32,7 +82,5 @@ const replyView = (ui: UiContext, content: string) => new Markdown(ui, { streami
 function noteView(ui: UiContext, kind: string, content: string) {
   const loud = kind === "error" || kind === "warning";
   const colour = ui.theme[loud ? kind : "muted"];
-  const text = new Label(ui.renderer, { wrapMode: "word" });
-  text.show(fg(colour)(safeText(content).trim()));
-  return withGutter(ui, loud ? "!" : "·", colour, text);
+  return withGutter(ui, loud ? "!" : "·", colour, new PlainText(ui, { fg: colour }).show(content.trim()).root);
 }

@@ -4,13 +4,15 @@ import type { UiContext } from "../context";
 import { Label, ONE_LINE } from "../label";
 import { withGutter } from "./gutter";
 import { Markdown } from "./markdown";
+import { Reasoning } from "./reasoning";
 import { lastLines, toolHeading } from "./tool";
 
 const TAIL_LINES = 5;
 
-/** The step in progress: the reply so far, then each running tool with its last lines. */
+/** The step in progress: the reasoning and the reply so far, then each running tool with its last lines. */
 export class LiveView {
   readonly root: BoxRenderable;
+  private reasoning?: Reasoning;
   private reply?: Markdown;
   private readonly tools = new Map<string, { row: Renderable; tail: Label }>();
 
@@ -18,14 +20,29 @@ export class LiveView {
     this.root = new BoxRenderable(ui.renderer, { flexShrink: 0, visible: false });
   }
 
-  update({ text, tools }: Live) {
+  update({ reasoning, text, tools }: Live, expanded: boolean) {
+    this.updateReasoning(reasoning, expanded);
     this.updateReply(text);
+    if (this.reply) this.reply.root.marginTop = this.reasoning ? 1 : 0;
     this.updateTools(tools);
     this.root.visible = this.root.getChildrenCount() > 0;
   }
 
   clear() {
-    this.update({ text: "", reasoning: "", tools: [] });
+    this.update({ text: "", reasoning: "", tools: [] }, false);
+  }
+
+  private updateReasoning(text: string, expanded: boolean) {
+    if (text.trim() === "") {
+      this.reasoning?.root.destroyRecursively();
+      this.reasoning = undefined;
+      return;
+    }
+    if (!this.reasoning) {
+      this.reasoning = new Reasoning(this.ui, { streaming: true });
+      this.root.add(this.reasoning.root, 0);
+    }
+    this.reasoning.show(text, expanded);
   }
 
   private updateReply(text: string) {
@@ -36,7 +53,7 @@ export class LiveView {
     }
     if (!this.reply) {
       this.reply = new Markdown(this.ui, { streaming: true });
-      this.root.add(this.reply.root, 0);
+      this.root.add(this.reply.root, this.reasoning ? 1 : 0);
     }
     this.reply.show(text);
   }

@@ -1,17 +1,28 @@
-import { CodeRenderable, MarkdownRenderable } from "@opentui/core";
+import { BoxRenderable, CodeRenderable, MarkdownRenderable } from "@opentui/core";
 import type { UiContext } from "../context";
 import { safeText } from "../safe-text";
+import { highlighter } from "./highlighter";
+import { cutAfter, PlainText } from "./plain-text";
+
+/** Markdown costs a view for each block, so what comes after this many characters is shown as it was written. */
+const MAX_FORMATTED = 30_000;
 
 /** A reply. Code is drawn plain until its fence has closed and the highlighter has answered. */
 export class Markdown {
-  readonly root: MarkdownRenderable;
+  readonly root: BoxRenderable;
+  private readonly formatted: MarkdownRenderable;
+  private readonly rest: PlainText;
+  private head = "";
 
-  constructor({ renderer, theme, syntax }: UiContext, { streaming }: { streaming: boolean }) {
-    this.root = new MarkdownRenderable(renderer, {
+  constructor(ui: UiContext, { streaming }: { streaming: boolean }) {
+    const { renderer, theme, syntax } = ui;
+    this.root = new BoxRenderable(renderer, { marginLeft: 2, flexShrink: 0 });
+    this.rest = new PlainText(ui, { fg: theme.text });
+    this.formatted = new MarkdownRenderable(renderer, {
       streaming,
       syntaxStyle: syntax,
       fg: theme.text,
-      marginLeft: 2,
+      treeSitterClient: highlighter,
       flexShrink: 0,
       tableOptions: { widthMode: "content", cellPaddingX: 1, borderStyle: "rounded", borderColor: theme.rule },
       renderBlock: (block, { defaultRender }) => {
@@ -24,10 +35,15 @@ export class Markdown {
         return view;
       },
     });
+    this.root.add(this.formatted);
+    this.root.add(this.rest.root);
   }
 
   show(source: string) {
-    this.root.content = safeText(source);
+    const head = source.slice(0, cutAfter(source, 0, MAX_FORMATTED));
+    if (head !== this.head) this.formatted.content = safeText(head);
+    this.head = head;
+    this.rest.show(source.slice(head.length));
     return this;
   }
 }

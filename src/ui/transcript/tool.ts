@@ -1,32 +1,47 @@
 import { fg, type Renderable } from "@opentui/core";
 import type { TranscriptEntry } from "../../protocol/snapshot";
+import { keepEnds, plural } from "../../protocol/text";
 import type { UiContext } from "../context";
 import { diffView } from "../diff-view";
 import { Label, ONE_LINE } from "../label";
 import { safeLine, safeText } from "../safe-text";
 import { withGutter } from "./gutter";
+import { PlainText } from "./plain-text";
 
-const MAX_DIFF_LINES = 40;
+const DIFF_LINES = { folded: 40, expanded: 1000 };
 const MAX_SUBJECT = 600;
+const MAX_OUTPUT = 50_000;
 
-/** A finished call: one line, then the change that it made or the reason that it failed. */
-export function toolView(ui: UiContext, entry: Extract<TranscriptEntry, { role: "tool" }>) {
+/** A finished call. Folded, it is one line, then the change that it made or the reason that it failed. */
+export function toolView(ui: UiContext, entry: Extract<TranscriptEntry, { role: "tool" }>, expanded: boolean) {
   const { theme } = ui;
-  const body: Renderable[] = [toolHeading(ui, entry)];
-  if (entry.is_error) {
+  const body: Renderable[] = [expanded ? wholeHeading(ui, entry) : toolHeading(ui, entry)];
+  if (entry.details?.diff && !entry.is_error) {
+    const clean = (line: string) => safeText(line).replaceAll("\n", "");
+    const maxLines = DIFF_LINES[expanded ? "expanded" : "folded"];
+    body.push(diffView(ui, entry.details.diff, { path: entry.subject, clean, maxLines }));
+  } else if (expanded) {
+    const output = keepEnds(entry.content.trimEnd(), MAX_OUTPUT, (count) => `… ${plural(count, "more character")}`);
+    body.push(new PlainText(ui, { fg: theme.muted }).show(output).root);
+  } else if (entry.is_error) {
     const reason = new Label(ui.renderer, { wrapMode: "word", maxHeight: 4 });
     reason.show(fg(theme.muted)(lastLines(entry.content, 2)));
     body.push(reason);
-  } else if (entry.details?.diff) {
-    const clean = (line: string) => safeText(line).replaceAll("\n", "");
-    body.push(diffView(ui, entry.details.diff, { path: entry.subject, clean, maxLines: MAX_DIFF_LINES }));
   }
   return entry.is_error ? withGutter(ui, "✗", theme.error, ...body) : withGutter(ui, "✓", theme.success, ...body);
 }
 
-export function toolHeading({ renderer, theme }: UiContext, { name, subject }: { name: string; subject: string }) {
+type Call = { name: string; subject: string };
+
+export function toolHeading({ renderer, theme }: UiContext, { name, subject }: Call) {
   const heading = new Label(renderer, ONE_LINE);
   heading.show(fg(theme.text)(safeLine(name)), fg(theme.muted)(` ${safeLine(subject.slice(0, MAX_SUBJECT))}`));
+  return heading;
+}
+
+function wholeHeading({ renderer, theme }: UiContext, { name, subject }: Call) {
+  const heading = new Label(renderer, { wrapMode: "word" });
+  heading.show(fg(theme.text)(`${safeLine(name)} ${safeText(subject.slice(0, MAX_OUTPUT)).trim()}`));
   return heading;
 }
 

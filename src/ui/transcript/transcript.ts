@@ -1,102 +1,226 @@
-import { type Renderable, ScrollBoxRenderable } from "@opentui/core";
+import { BoxRenderable, fg, ScrollBoxRenderable, type Selection } from "@opentui/core";
 import type { StateSnapshot, TranscriptEntry } from "../../protocol/snapshot";
+import { copy } from "../clipboard";
 import type { Part, UiContext } from "../context";
-import { entryView } from "./entry";
+import { Label, ONE_LINE } from "../label";
+import { onClick } from "./click";
+import { EntryView, isBlank } from "./entry";
 import { LiveView } from "./live";
+import { Pages } from "./pages";
 import { Welcome } from "./welcome";
 
-/** Evicting moves the rows below, so it is put off by this many entries while the user has scrolled back. */
-const KEPT_WHILE_READING = 200;
+/** In screens from the viewport: entries are mounted when the edge is nearer than one, and dropped beyond the other. */
+const MOUNT_WITHIN = 2;
+const DROP_BEYOND = 3;
 
-/** The conversation. It follows new output while it is scrolled to the end. */
+/**
+ * The conversation. Only a run of entries around the viewport is mounted, so neither memory nor the cost of a frame
+ * grows with its length. It follows new output while it is scrolled to the end.
+ */
 export class Transcript implements Part {
-  readonly root: ScrollBoxRenderable;
+  readonly root: BoxRenderable;
+  private readonly box: ScrollBoxRenderable;
+  private readonly hint: Label;
   private readonly welcome: Welcome;
   private readonly live: LiveView;
-  /** By `seq`, oldest first. */
-  private readonly views = new Map<number, Renderable>();
+  private pages: Pages;
+  /** Oldest first, with no `seq` left out. */
+  private views: EntryView[] = [];
   /** The session and epoch within which a `seq` names one entry. */
   private source = "";
   private newestSeq = -1;
-  private endsInToolLine = false;
+  private allExpanded = false;
+  /** The entries that a click has turned the other way. */
+  private readonly clicked = new Set<number>();
+  private releaseAnchor?: () => void;
 
   constructor(private readonly ui: UiContext) {
-    this.root = new ScrollBoxRenderable(ui.renderer, {
-      flexGrow: 1,
-      flexBasis: 0,
-      minHeight: 0,
+    const { renderer } = ui;
+    const fill = { flexGrow: 1, flexBasis: 0, minHeight: 0 };
+    this.root = new BoxRenderable(renderer, fill);
+    this.box = new ScrollBoxRenderable(renderer, {
+      ...fill,
       stickyScroll: true,
       stickyStart: "bottom",
       contentOptions: { paddingBottom: 1 },
       scrollbarOptions: { visible: false },
+      onMouseScroll: () => queueMicrotask(() => this.scrolled()),
     });
+    this.hint = new Label(renderer, { ...ONE_LINE, marginLeft: 2, selectable: false });
     this.welcome = new Welcome(ui);
     this.live = new LiveView(ui);
-    this.root.add(this.welcome.root);
-    this.root.add(this.live.root);
+    this.pages = new Pages(ui);
+    this.box.add(this.welcome.root);
+    this.box.add(this.live.root);
+    this.root.add(this.box);
+    this.root.add(this.hint);
+
+    onClick(this.hint, () => this.scrollToEnd());
+    // Heights are known only after layout.
+    renderer.on("frame", () => this.fitToViewport());
+    renderer.on("selection", (selection: Selection) => {
+      const text = selection.getSelectedText();
+      if (text.trim()) copy(ui, text);
+    });
   }
 
   update(snapshot: StateSnapshot) {
-    const { transcript, live } = snapshot;
+    const { following, reachesNewest, lastSeq } = this;
+    this.newestSeq = snapshot.transcript.at(-1)?.seq ?? -1;
     const source = `${snapshot.session_id} ${snapshot.transcript_epoch}`;
     if (source !== this.source) {
       this.source = source;
-      this.clear();
+      this.pages = new Pages(this.ui);
+      this.clicked.clear();
+      this.drop(this.views);
+      this.live.clear();
       this.scrollToEnd();
+    } else if (reachesNewest && !this.reachesNewest) {
+      this.mount(this.pages.screenful(lastSeq + 1, 1), 1);
+      if (following && !this.reachesNewest) this.scrollToEnd();
     }
-    this.evictBefore((transcript[0]?.seq ?? Infinity) - (this.atEnd ? 0 : KEPT_WHILE_READING));
-    const firstNew = transcript.findLastIndex((entry) => entry.seq <= this.newestSeq) + 1;
-    for (const entry of transcript.slice(firstNew)) this.append(entry);
-
     this.welcome.update(snapshot);
-    this.live.update(live);
-    this.live.root.marginTop = this.gapBefore(live.text === "");
+    this.drawLive();
   }
 
   retheme() {
-    this.clear();
+    for (const view of this.views) this.draw(view);
+    this.live.clear();
+  }
+
+  /** Whether the newest output is in view. */
+  get following() {
+    return this.reachesNewest && this.rowsBelow <= 0;
   }
 
   /** Keeps two rows of the last page in view. */
   scrollPages(pages: number) {
-    this.root.scrollBy(pages * Math.max(1, this.root.height - 2));
+    this.box.scrollBy(pages * Math.max(1, this.box.height - 2));
+    this.scrolled();
   }
 
   scrollToEnd() {
-    this.root.scrollTo(Infinity);
+    if (!this.reachesNewest) {
+      this.drop(this.views);
+      this.mount(this.pages.screenful(this.newestSeq, -1), -1);
+    }
+    this.releaseAnchor?.();
+    this.drawLive();
+    this.box.scrollTo(Infinity);
   }
 
-  private get atEnd() {
-    return this.root.scrollTop + this.root.height >= this.root.scrollHeight;
+  toggleAll() {
+    this.allExpanded = !this.allExpanded;
+    this.clicked.clear();
+    this.redraw(this.views.filter((view) => view.folds));
   }
 
-  private append(entry: TranscriptEntry) {
-    this.newestSeq = entry.seq;
-    const view = entryView(this.ui, entry);
-    if (!view) return;
-    view.marginTop = this.gapBefore(entry.role === "tool");
-    this.endsInToolLine = entry.role === "tool" && !entry.details?.diff;
-    this.root.insertBefore(view, this.live.root);
-    this.views.set(entry.seq, view);
+  private get lastSeq() {
+    return this.views.at(-1)?.entry.seq ?? -1;
+  }
+
+  private get reachesNewest() {
+    return this.lastSeq === this.newestSeq;
+  }
+
+  private get rowsBelow() {
+    return this.box.scrollHeight - this.box.scrollTop - this.box.height;
+  }
+
+  private scrolled() {
+    this.pages.allowRetry();
+    this.holdPlace();
+    this.ui.renderer.requestRender();
+  }
+
+  /** Pins what the user is reading, so that nothing that changes above or below moves it. */
+  private holdPlace() {
+    if (this.following) return this.releaseAnchor?.();
+    const laidOut = this.views.filter(({ root, entry }) => root.height > 0 && !isBlank(entry));
+    const top = laidOut.find(({ root }) => root.y + root.height > this.box.y) ?? laidOut.at(-1);
+    if (top) this.releaseAnchor = this.box.anchor(top.root);
+  }
+
+  private fitToViewport() {
+    if (this.box.isDestroyed) return;
+    const { renderer, theme } = this.ui;
+    this.hint.show(fg(theme.accent)(this.following ? "" : "↓ More below · End jumps there"));
+    this.holdPlace();
+
+    const { scrollTop, y, height } = this.box;
+    const near = MOUNT_WITHIN * renderer.height;
+    const far = DROP_BEYOND * renderer.height;
+    const { rowsBelow } = this;
+    // A selection that is being dragged needs all of its text.
+    if (!renderer.getSelection()?.isDragging) {
+      const tooHigh = this.views.slice(0, -1).findLastIndex(({ root }) => root.y + root.height < y - far);
+      const tooLow = this.views.findIndex(({ root }) => root.y > y + height + far);
+      // The outermost one stays, so that the edge cannot come near enough to be mounted again.
+      const low = tooLow < 0 ? [] : this.views.slice(tooLow + 1);
+      this.drop([...this.views.slice(0, Math.max(0, tooHigh)), ...low]);
+    }
+
+    const firstSeq = this.views[0]?.entry.seq ?? 0;
+    if (scrollTop < near && firstSeq > 0) this.mount(this.pages.screenful(firstSeq - 1, -1), -1);
+    if (rowsBelow < near && !this.reachesNewest) this.mount(this.pages.screenful(this.lastSeq + 1, 1), 1);
+  }
+
+  /** `entries` lead away from those that are mounted, in `direction`. */
+  private mount(entries: TranscriptEntry[], direction: 1 | -1) {
+    for (const entry of entries) {
+      const view = new EntryView(this.ui, entry);
+      this.draw(view);
+      if (view.folds) onClick(view.root, () => this.toggle(view));
+      this.box.insertBefore(view.root, (direction < 0 && this.views[0]?.root) || this.live.root);
+      if (direction < 0) this.views.unshift(view);
+      else this.views.push(view);
+    }
+    if (entries.length > 0) this.space();
+  }
+
+  private drop(views: EntryView[]) {
+    if (views.length === 0) return;
+    for (const { root } of views) root.destroyRecursively();
+    this.views = this.views.filter((view) => !views.includes(view));
+    this.drawLive();
+  }
+
+  private toggle(view: EntryView) {
+    if (!this.clicked.delete(view.entry.seq)) this.clicked.add(view.entry.seq);
+    this.redraw([view]);
+  }
+
+  private redraw(views: EntryView[]) {
+    // An entry that folds while its start is above the viewport would vanish, so its start is shown instead.
+    const cut = views.find(({ root }) => root.y < this.box.y && root.y + root.height > this.box.y);
+    if (cut && !this.following) this.box.scrollBy(cut.root.y - this.box.y);
+    this.holdPlace();
+    for (const view of views) this.draw(view);
+    this.space();
+  }
+
+  private draw(view: EntryView) {
+    const { entry } = view;
+    const usually = this.allExpanded || (entry.role === "tool" && entry.name === "!");
+    view.draw(usually !== this.clicked.has(entry.seq));
   }
 
   /** A run of tool calls reads as one list; all else is set apart by a blank line. */
-  private gapBefore(isTool: boolean) {
-    return isTool && this.endsInToolLine ? 0 : 1;
-  }
-
-  private evictBefore(oldestSeq: number) {
-    for (const [seq, view] of this.views) {
-      if (seq >= oldestSeq) return;
-      view.destroyRecursively();
-      this.views.delete(seq);
+  private space() {
+    let previous: EntryView | undefined;
+    for (const view of this.views.filter(({ entry }) => !isBlank(entry))) {
+      view.root.marginTop = view.entry.role === "tool" && previous?.isToolLine ? 0 : 1;
+      previous = view;
     }
+    this.drawLive();
   }
 
-  private clear() {
-    this.evictBefore(Infinity);
-    this.live.clear();
-    this.newestSeq = -1;
-    this.endsInToolLine = false;
+  private drawLive() {
+    this.box.stickyScroll = this.reachesNewest;
+    if (!this.reachesNewest) return this.live.clear();
+    const { live } = this.ui.snapshot;
+    const previous = this.views.findLast(({ entry }) => !isBlank(entry));
+    this.live.update(live, this.allExpanded);
+    this.live.root.marginTop = !live.text && !live.reasoning && previous?.isToolLine ? 0 : 1;
   }
 }
