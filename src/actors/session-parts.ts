@@ -1,9 +1,9 @@
 import { assign, enqueueActions, type ParameterizedObject, sendTo, setup } from "xstate";
-import type { Action } from "../protocol/actions";
+import type { Adjustment, Errand, SessionAction } from "../protocol/actions";
 import type { HistoryEvent, Outcome, PortEvent } from "../protocol/events";
 import type { Approval, Mode } from "../protocol/permission";
 import type { Activity, Prompt, StateSnapshot } from "../protocol/snapshot";
-import { promisedEffect } from "./effects";
+import { lastingEffect, promisedEffect } from "./effects";
 import { type LockReport, lockMachine } from "./lock";
 import { fold, type Runtime } from "./runtime";
 import type { Transcript } from "./transcript";
@@ -22,12 +22,20 @@ export type SessionContext = SessionInput &
     activity: Activity | null;
     turn_start: number | null;
     toast: StateSnapshot["toast"];
+    errand?: Errand;
     closeRequested: boolean;
     /** Why the session could not open. */
     refusal?: string;
   };
 
-type Events = Action | TurnReport | LockReport | { type: "Close" };
+export type ErrandEvent = { type: "Cancel" | "Approve" | "Inbox" };
+export type ErrandReport = TurnReport | { type: "Finished"; outcome: Outcome };
+
+type Events = SessionAction | ErrandReport | LockReport | { type: "Toast"; message: string } | { type: "Close" };
+
+/** Ids rise across sessions too, because one screen shows several in turn. */
+let toasts = 0;
+const toastOf = (message: string) => ({ id: ++toasts, message });
 
 const lostLockMessage = (id: string) =>
   "This session's lock was removed or taken, so nothing more is written to it. All that was shown is saved: " +
@@ -45,7 +53,7 @@ function happening<Params extends ParameterizedObject["params"]>(
       enqueue.assign(({ context: { runtime, transcript, toast } }) => {
         fold(runtime, event);
         transcript.add(event);
-        return { toast: event.type === "Error" ? { id: (toast?.id ?? 0) + 1, message: event.message } : toast };
+        return { toast: event.type === "Error" ? toastOf(event.message) : toast };
       });
       enqueue.emit({ type: "event", event });
     },
@@ -59,17 +67,24 @@ export const sessionParts = setup({
     context: {} as SessionContext,
     events: {} as Events,
     emitted: {} as Emitted,
-    children: {} as { lock: "lock"; work: "turn" },
   },
   actors: {
     lock: lockMachine,
     turn: turnMachine,
+    /** Does work other than a turn, sending `ErrandReport`s. */
+    errand: lastingEffect<ErrandEvent, Errand | undefined>("errand"),
     /** Replays the log, and mends what a crash left. */
     load: promisedEffect<History>("load"),
     /** Ends the session's processes and closes its files. */
     shutDown: promisedEffect<void>("shutDown"),
   },
   actions: {
+    adjust: (_, _adjustment: Adjustment) => {},
+    /** For an error that is not in the log, and so stays out of the transcript. */
+    toast: enqueueActions(({ enqueue }, { message }: { message: string }) => {
+      enqueue.assign({ toast: toastOf(message) });
+      enqueue.emit({ type: "event", event: { type: "Error", message } });
+    }),
     happened: happening((_, event: HistoryEvent) => event),
     showError: happening((_, message: string) => ({ type: "Error", message })),
     explainLostLock: happening(({ session_id }, _: undefined) => ({
@@ -85,6 +100,7 @@ export const sessionParts = setup({
       queued: context.queued.filter(({ id }) => !ids.includes(id)),
     })),
     shareQueue: sendTo("work", ({ context }) => ({ type: "Inbox", prompts: context.queued })),
+    takeErrand: assign((_, errand: Errand) => ({ errand })),
     requestClose: assign({ closeRequested: true }),
   },
   guards: {

@@ -1,8 +1,18 @@
-import { assign, emit, enqueueActions, forwardTo, sendTo } from "xstate";
+import { assign, emit, enqueueActions, forwardTo, raise, sendTo } from "xstate";
+import type { Adjustment, Errand } from "../protocol/actions";
 import { messageOf } from "../protocol/errors";
 import { newRuntime } from "./runtime";
 import { sessionParts } from "./session-parts";
 import { Transcript } from "./transcript";
+
+const adjust = { actions: { type: "adjust", params: ({ event }: { event: Adjustment }) => event } } as const;
+const startErrand = {
+  target: "#session.busy.errand",
+  actions: { type: "takeErrand", params: ({ event }: { event: Errand }) => event },
+} as const;
+const refuseErrand = {
+  actions: { type: "toast", params: { message: "The session is busy. Wait for it, or interrupt it with Esc." } },
+} as const;
 
 /** One conversation: it holds the lock, runs one piece of work at a time, and folds what happens into its history. */
 export const sessionMachine = sessionParts.createMachine({
@@ -23,7 +33,13 @@ export const sessionMachine = sessionParts.createMachine({
   on: {
     Submit: { actions: { type: "enqueue", params: ({ event }) => event } },
     Withdraw: { actions: { type: "dequeue", params: ({ event }) => ({ ids: [event.id] }) } },
-    SetMode: { actions: assign({ mode: ({ event }) => event.mode }) },
+    SetMode: { actions: [assign({ mode: ({ event }) => event.mode }), adjust.actions] },
+    SetModel: adjust,
+    SetEffort: adjust,
+    SetTheme: adjust,
+    Reload: adjust,
+    Shell: refuseErrand,
+    Toast: { actions: { type: "toast", params: ({ event }) => event } },
     Happened: {
       actions: enqueueActions(({ event, enqueue }) => {
         for (const params of event.events) enqueue({ type: "happened", params });
@@ -66,41 +82,50 @@ export const sessionMachine = sessionParts.createMachine({
 
     idle: {
       always: { guard: "closeRequested", target: "closing" },
-      on: { Submit: { target: "busy", actions: { type: "enqueue", params: ({ event }) => event } } },
+      on: {
+        Submit: { target: "busy", actions: { type: "enqueue", params: ({ event }) => event } },
+        Shell: startErrand,
+      },
     },
 
     busy: {
       entry: assign({ turn_start: () => Date.now() }),
       exit: assign({ turn_start: null, activity: null, approvals: [] }),
-      invoke: {
-        id: "work",
-        src: "turn",
-        input: ({ context: { runtime, queued, maxSteps, maxRetries } }) => ({
-          messages: [...runtime.messages],
-          inbox: queued,
-          maxSteps,
-          maxRetries,
-        }),
-        onDone: [
-          {
-            guard: ({ event }) => event.output.outcome === "done",
-            target: "ready",
-            actions: { type: "endTurn", params: "done" },
+      initial: "turn",
+      states: {
+        turn: {
+          invoke: {
+            id: "work",
+            src: "turn",
+            input: ({ context: { runtime, queued, maxSteps, maxRetries } }) => ({
+              messages: [...runtime.messages],
+              inbox: queued,
+              maxSteps,
+              maxRetries,
+            }),
+            onDone: { actions: raise(({ event }) => ({ type: "Finished", outcome: event.output.outcome })) },
+            onError: {
+              actions: [
+                { type: "showError", params: ({ event }) => messageOf(event.error) },
+                raise({ type: "Finished", outcome: "failed" }),
+              ],
+            },
           },
-          // Prompts that were steering a turn that then stopped must not start another by themselves.
-          { target: "idle", actions: { type: "endTurn", params: ({ event }) => event.output.outcome } },
-        ],
-        onError: {
-          target: "idle",
-          actions: [
-            { type: "showError", params: ({ event }) => messageOf(event.error) },
-            { type: "endTurn", params: "failed" },
-          ],
         },
+        errand: { invoke: { id: "work", src: "errand", input: ({ context }) => context.errand } },
       },
       on: {
         Submit: { actions: [{ type: "enqueue", params: ({ event }) => event }, "shareQueue"] },
         Withdraw: { actions: [{ type: "dequeue", params: ({ event }) => ({ ids: [event.id] }) }, "shareQueue"] },
+        Finished: [
+          {
+            guard: ({ event }) => event.outcome === "done",
+            target: "ready",
+            actions: { type: "endTurn", params: "done" },
+          },
+          // Prompts that were steering work that then stopped must not start a turn by themselves.
+          { target: "idle", actions: { type: "endTurn", params: ({ event }) => event.outcome } },
+        ],
         Cancel: { actions: forwardTo("work") },
         Approve: { actions: forwardTo("work") },
         Close: { actions: ["requestClose", sendTo("work", { type: "Cancel" })] },

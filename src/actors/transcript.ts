@@ -9,6 +9,8 @@ const LONGEST_CONTENT = 100_000;
 export class Transcript {
   private readonly slots: TranscriptEntry[] = [];
   private view: TranscriptEntry[] = [];
+  /** Tells this transcript from any other that a screen may have shown. */
+  readonly epoch = Math.floor(Math.random() * Number.MAX_SAFE_INTEGER);
   /** How many entries there have ever been. */
   count = 0;
   /** Whether one was added since `entries` was last asked for. */
@@ -40,8 +42,12 @@ export class Transcript {
 
 function entryFor(event: HistoryEvent, seq: number): TranscriptEntry | undefined {
   switch (event.type) {
-    case "UserMessage":
-      return event.message.synthetic ? undefined : { seq, role: "user", content: event.message.content };
+    case "UserMessage": {
+      const { content, synthetic, shell } = event.message;
+      if (!shell) return synthetic ? undefined : { seq, role: "user", content };
+      const { command: subject, exit_code } = shell;
+      return { seq, role: "tool", content, name: "!", subject, is_error: exit_code !== 0, details: { exit_code } };
+    }
     case "AssistantMessage": {
       const { content, reasoning } = event.message;
       return content.trim() || reasoning?.trim() ? { seq, role: "assistant", content, reasoning } : undefined;

@@ -40,7 +40,6 @@ type Context = TurnInput & {
   attempt: number;
   retry: { delay: number; message: string };
   digest?: ReturnType<typeof digest>;
-  askedToRedo: boolean;
   batch: Admission[];
   outcome: Outcome;
   error?: string;

@@ -20,8 +20,8 @@ const CUT_CALL =
   "Not run: your reply reached the output limit in the middle of this call. Do it in smaller pieces, " +
   "such as a short write followed by edits.";
 
-/** What to log for a reply, and whether the model has more to do. A call written as text is redone only once. */
-export function digest(reply: Reply, mayAskToRedo: boolean) {
+/** What to log for a reply, and whether the model has more to do. A turn asks for a redo, and passes on a warning, once. */
+export function digest(reply: Reply, sofar?: { askedToRedo: boolean; warned: boolean }) {
   const { message, usage, stop, warnings } = reply;
   // A warning means that the server's count cannot be trusted.
   const context_tokens = warnings.length > 0 ? undefined : usage.tokens_in + usage.tokens_out;
@@ -33,7 +33,7 @@ export function digest(reply: Reply, mayAskToRedo: boolean) {
 
   const lastCall = message.calls?.at(-1);
   const wroteCall = hasCallAsText(message);
-  const redo = wroteCall && mayAskToRedo;
+  const redo = wroteCall && !sofar?.askedToRedo;
   if (stop === "length" && lastCall) records.push(failedResult(lastCall, CUT_CALL));
   else if (stop === "length") warn("The reply was cut off by the model's output limit. Say “continue” for the rest.");
   else if (stop === "refusal") warn("The model declined to answer. Reword the request, or change the model.");
@@ -43,8 +43,13 @@ export function digest(reply: Reply, mayAskToRedo: boolean) {
     warn(`The model wrote a tool call as text, so nothing ran. ${remedy}`);
   }
   if (redo) records.push(reminderMessage(CALL_AS_TEXT));
-  warnings.forEach(warn);
-  return { records, redo, unfinished: redo || stop === "pause" || lastCall !== undefined };
+  if (!sofar?.warned) warnings.forEach(warn);
+  return {
+    records,
+    unfinished: redo || stop === "pause" || lastCall !== undefined,
+    askedToRedo: sofar?.askedToRedo || redo,
+    warned: sofar?.warned || warnings.length > 0,
+  };
 }
 
 export const denial = (reason?: string) =>

@@ -20,7 +20,6 @@ export const turnMachine = turnParts.createMachine({
     step: 0,
     attempt: 0,
     retry: { delay: 0, message: "" },
-    askedToRedo: false,
     batch: [],
     outcome: "done",
   }),
@@ -75,10 +74,11 @@ export const turnMachine = turnParts.createMachine({
         input: ({ context: { messages } }) => ({ messages }),
         onDone: {
           target: "saving",
-          actions: assign(({ context, event }) => {
-            const next = digest(event.output, !context.askedToRedo);
-            return { digest: next, askedToRedo: context.askedToRedo || next.redo, step: context.step + 1, attempt: 0 };
-          }),
+          actions: assign(({ context, event }) => ({
+            digest: digest(event.output, context.digest),
+            step: context.step + 1,
+            attempt: 0,
+          })),
         },
         onError: [
           {

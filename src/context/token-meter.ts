@@ -9,11 +9,12 @@ export class TokenMeter {
 
   constructor(private countText: (text: string) => number) {}
 
-  /** Changes to a better way of counting, which makes every cached count dirty. */
+  /** Changes to a better way of counting, which makes every cached count dirty. False if it was in use. */
   use(countText: (text: string) => number) {
-    if (countText === this.countText) return;
+    if (countText === this.countText) return false;
     this.countText = countText;
     this.counts = new WeakMap();
+    return true;
   }
 
   text(text: string) {

@@ -34,6 +34,12 @@ export class Broadcast {
     this.timer = setTimeout(() => this.flush(), Math.max(0, this.lastFrame + FRAME_MS - performance.now()));
   }
 
+  close() {
+    clearTimeout(this.timer);
+    this.subscribers.clear();
+    this.listeners.clear();
+  }
+
   private flush() {
     this.timer = undefined;
     this.lastFrame = performance.now();

@@ -3,21 +3,25 @@ import { systemPrompt } from "../context/system-prompt";
 import { loadInstructions } from "../extensions/instructions";
 import type { ProgressEvent } from "../protocol/events";
 import { type LogEntry, type LogRecord, note } from "../protocol/log";
-import type { Logged, Prefix } from "../protocol/message";
+import type { Logged, Prefix, UserMessage } from "../protocol/message";
 import type { ModelChoice } from "../protocol/model";
 import type { Prompt } from "../protocol/snapshot";
 import { addProjectRules, projectRules } from "../store/project-rules";
 import { BUILTIN_TOOLS } from "../tools/builtin";
+import type { Policy } from "../tools/permission";
 import { specOf } from "../tools/spec";
 import type { Agent } from "./agent";
 import { CallPath } from "./call-path";
 import { FolderInstructions } from "./folder-instructions";
+import { mentionedFiles } from "./mentions";
+import { Preferences } from "./preferences";
 import type { Surroundings } from "./surroundings";
 
 /** The agent that the user talks to. */
 export class MainAgent implements Agent {
   readonly purpose = "turn";
   readonly calls: CallPath;
+  readonly preferences: Preferences;
   private loggedPrefix?: Prefix;
   /** For the context meter, until the first step logs the real one. */
   private likelyPrefix?: Prefix;
@@ -29,20 +33,17 @@ export class MainAgent implements Agent {
     const { data, workspace, store, options, project } = around;
     const spillFolder = store.path("output");
     this.rules = projectRules(data, project);
+    this.preferences = new Preferences(around, () => {
+      this.loggedPrefix = this.likelyPrefix = undefined;
+      this.rules = projectRules(data, project);
+    });
     this.folders = new FolderInstructions(workspace);
     this.calls = new CallPath({
       tools: BUILTIN_TOOLS,
       workspace,
       spillFolder,
       unattended: options.unattended ?? false,
-      policy: () => ({
-        mode: around.mode(),
-        root: workspace.root,
-        home: workspace.env.HOME,
-        allow: [...this.model.settings.allow, ...this.rules],
-        deny: this.model.settings.deny,
-        readable: [spillFolder],
-      }),
+      policy: () => this.policy(),
       onProgress: around.onProgress,
       afterwards: async (call) => this.folders.dueWith(call),
     });
@@ -73,6 +74,7 @@ export class MainAgent implements Agent {
   }
 
   async prepare(prompts: Prompt[], messages: readonly Logged[]) {
+    await this.preferences.settled;
     this.folders.beginStep(messages);
     const records: LogRecord[] = [];
     const { choice } = this.model.chosen;
@@ -86,7 +88,7 @@ export class MainAgent implements Agent {
     const planning = this.around.mode() === "plan";
     const notice = planningNotice(messages, planning);
     if (notice) records.push({ role: "user", content: notice, synthetic: true, planning });
-    for (const { text } of prompts) records.push({ role: "user", content: text });
+    for (const { text } of prompts) records.push(await this.userMessage(text));
     return records;
   }
 
@@ -101,6 +103,25 @@ export class MainAgent implements Agent {
 
   onProgress(event: ProgressEvent) {
     this.around.onProgress(event);
+  }
+
+  private policy(): Policy {
+    const { workspace, store, mode } = this.around;
+    const { allow, deny } = this.model.settings;
+    const { root, env } = workspace;
+    return {
+      mode: mode(),
+      root,
+      home: env.HOME,
+      allow: [...allow, ...this.rules],
+      deny,
+      readable: [store.path("output")],
+    };
+  }
+
+  private async userMessage(text: string): Promise<UserMessage> {
+    const files = await mentionedFiles(text, this.around.workspace, this.policy());
+    return { role: "user", content: text, attached: files.join("\n\n") || undefined };
   }
 
   private freshPrefix() {

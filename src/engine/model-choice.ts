@@ -1,4 +1,4 @@
-import { type Endpoint, providerWithKey, resolveEndpoint } from "../llm/endpoint";
+import { type Endpoint, MissingKey, providerWithKey, resolveEndpoint } from "../llm/endpoint";
 import { PRESETS } from "../llm/presets";
 import { messageOf, UsageError } from "../protocol/errors";
 import type { ModelChoice } from "../protocol/model";
@@ -13,20 +13,32 @@ export type Sources = {
   logged?: ModelChoice;
   env: Env;
   settings: Settings;
+  /** The keys from `/login`, by provider. */
+  keys: Record<string, string>;
 };
 
 export type ChosenModel = {
   /** For the log. It has an address only if a flag gave one, so that the environment and settings stay in charge. */
   choice: ModelChoice;
-  endpoint: Endpoint;
+  /** Absent while the provider has no key. */
+  endpoint?: Endpoint;
   /** What was decided for the user, who should be told. */
   notice?: string;
 };
 
-/** Flags beat the session's own record, which beats the environment, which beats settings. */
-export async function chooseModel({ flags, logged, env, settings }: Sources): Promise<ChosenModel> {
+/** The provider that the settings speak of: the one that they name, else the first that has a key. */
+export function configuredProvider({ flags, env, settings, keys }: Sources) {
   const addressed = flags.base_url || settings.base_url || env.OPENAI_BASE_URL;
-  const configured = settings.provider ?? ((!addressed && providerWithKey(env)) || DEFAULT_PROVIDER);
+  return settings.provider ?? ((!addressed && (providerWithKey(env) ?? Object.keys(keys)[0])) || DEFAULT_PROVIDER);
+}
+
+export const noKeyMessage = (provider: string) =>
+  `There is no API key for ${provider}. Set ${PRESETS[provider]?.keyVariable}, use /login in zesdex, or choose another --provider.`;
+
+/** Flags beat the session's own record, which beats the environment, which beats settings. */
+export async function chooseModel(sources: Sources): Promise<ChosenModel> {
+  const { flags, logged, env, settings, keys } = sources;
+  const configured = configuredProvider(sources);
   const provider = flags.provider?.toLowerCase() ?? logged?.provider ?? configured;
   const preset = PRESETS[provider];
 
@@ -38,13 +50,24 @@ export async function chooseModel({ flags, logged, env, settings }: Sources): Pr
   const place = { provider, base_url: base_url ?? (fromEnv ? undefined : saved?.base_url), api: saved?.api };
 
   const named = flags.model ?? earlier?.model ?? saved?.model ?? preset?.defaultModel;
-  const model = named ?? (await firstModelAt(resolveEndpoint({ ...place, model: "" }, env)));
+  const model = named ?? (await firstModelAt(resolveEndpoint({ ...place, model: "" }, env, keys[provider])));
   const guessed = !flags.provider && !logged && !settings.provider && provider !== DEFAULT_PROVIDER;
   return {
     choice: { provider, model, base_url },
-    endpoint: resolveEndpoint({ ...place, model }, env),
-    notice: guessed ? `Using ${provider} (${model}), because ${preset?.keyVariable} is set.` : undefined,
+    endpoint: unlessKeyless(() => resolveEndpoint({ ...place, model }, env, keys[provider])),
+    notice: guessed
+      ? `Using ${provider} (${model}), because ${keys[provider] ? "its key is saved" : `${preset?.keyVariable} is set`}.`
+      : undefined,
   };
+}
+
+function unlessKeyless(resolve: () => Endpoint) {
+  try {
+    return resolve();
+  } catch (error) {
+    if (error instanceof MissingKey) return undefined;
+    throw error;
+  }
 }
 
 async function firstModelAt(endpoint: Endpoint) {

@@ -5,11 +5,12 @@ import type { Env } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
 import type { Settings } from "../protocol/settings";
 import type { DataFolder } from "../store/data-folder";
+import { savedKeys } from "../store/keys";
 import { refuseIfNewer } from "../store/session-info";
 import { findSession, latestSession } from "../store/session-list";
 import { loadSettings, settingsPath } from "../store/settings";
 import { ruleError } from "../tools/permission";
-import { type ChosenModel, chooseModel } from "./model-choice";
+import { type ChosenModel, chooseModel, noKeyMessage } from "./model-choice";
 
 /** Everything that is decided, and can be wrong, before a session's files are touched. */
 export type SessionPlan = {
@@ -30,7 +31,8 @@ export async function planSession(data: DataFolder, options: SessionOptions, def
   const earlier = earlierSession(data, options);
   if (earlier) refuseIfNewer(earlier);
   const cwd = realFolder(earlier?.cwd && fs.existsSync(earlier.cwd) ? earlier.cwd : options.cwd);
-  const chosen = await chooseModel({ flags: options, logged: earlier?.choice, env, settings });
+  const chosen = await chooseModel({ flags: options, logged: earlier?.choice, env, settings, keys: savedKeys(data) });
+  if (!chosen.endpoint && options.unattended) throw new UsageError(noKeyMessage(chosen.choice.provider));
   return { data, id: earlier?.id ?? crypto.randomUUID(), resumed: !!earlier, cwd, env, options, settings, chosen };
 }
 

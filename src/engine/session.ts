@@ -3,42 +3,41 @@ import { type LockHolder, lockMachine } from "../actors/lock";
 import { eventFor } from "../actors/runtime";
 import { sessionMachine } from "../actors/session";
 import type { History } from "../actors/session-parts";
-import type { Action } from "../protocol/actions";
+import { loadTokenizer } from "../llm/tokens";
+import type { SessionAction } from "../protocol/actions";
 import { Failure } from "../protocol/errors";
 import type { PortEvent } from "../protocol/events";
 import { note } from "../protocol/log";
-import type { Port } from "../protocol/port";
+import type { Port, Unsubscribe } from "../protocol/port";
 import type { StateSnapshot } from "../protocol/snapshot";
 import { SessionStore } from "../store/session-store";
 import { currentBranch, findRepository, projectRoot } from "../workspace/repository";
 import { Workspace } from "../workspace/workspace";
 import { turnFor } from "./agent";
-import { Broadcast } from "./broadcast";
+import { errandsFor } from "./errands";
 import { liveAfter, NOTHING_LIVE } from "./live-step";
 import { MainAgent } from "./main-agent";
 import { ModelLink } from "./model-link";
-import { answerQuery } from "./queries";
 import { recoveryRecords } from "./recovery";
 import { emptyHistory, replay } from "./replay";
 import type { SessionPlan } from "./session-plan";
 import type { Surroundings } from "./surroundings";
 
-/** An open session: the session machine with its real effects, behind a port. */
-export class Session implements Port {
+export type Watcher = { emit(event: PortEvent): void; changed(): void };
+
+/** With more tokens than this only estimated, the meter is worth loading the tokenizer for. */
+const ROUGH_TOKENS = 4000;
+
+/** An open session: the session machine with its real effects, for ports to show. */
+export class Session {
   readonly around: Surroundings;
-  private readonly agent: MainAgent;
+  readonly agent: MainAgent;
+  /** What had to be said on opening, before anybody could listen. */
+  readonly openingNotes: PortEvent[] = [];
   private readonly actor: Actor<typeof sessionMachine>;
-  private readonly broadcast = new Broadcast(() => this.snapshot());
-  private readonly openingNotes: PortEvent[] = [];
+  private readonly watchers = new Set<Watcher>();
   private live = NOTHING_LIVE;
   private branch: string | null = null;
-
-  readonly subscribe = this.broadcast.subscribe;
-  /** The notes from opening go to the first listener, because nobody could listen yet. */
-  readonly events: Port["events"] = (listener) => {
-    this.openingNotes.splice(0).forEach((event) => void listener(event));
-    return this.broadcast.events(listener);
-  };
 
   /** Rejects with a `Failure` if the session is in use, or cannot be read. */
   static async open(plan: SessionPlan) {
@@ -59,6 +58,7 @@ export class Session implements Port {
       project: projectRoot(cwd),
       model: new ModelLink(chosen, settings, id),
       mode: () => this.context.mode,
+      toast: (message) => this.actor.send({ type: "Toast", message }),
       onProgress: (event) => this.publish(event),
     };
     this.agent = new MainAgent(this.around);
@@ -70,7 +70,7 @@ export class Session implements Port {
         maxRetries: settings.max_retries,
       },
     });
-    this.actor.subscribe(() => this.broadcast.changed());
+    this.actor.subscribe(() => this.changed());
     this.actor.on("event", ({ event }) => this.publish(event));
     this.readBranch();
   }
@@ -84,11 +84,24 @@ export class Session implements Port {
     return this.plan.resumed || this.around.store.info.message_count > 0;
   }
 
-  send(action: Action) {
+  get preferences() {
+    return this.agent.preferences;
+  }
+
+  get messages() {
+    return this.context.runtime.messages;
+  }
+
+  watch(watcher: Watcher): Unsubscribe {
+    this.watchers.add(watcher);
+    return () => this.watchers.delete(watcher);
+  }
+
+  send(action: SessionAction) {
     this.actor.send(action);
   }
 
-  readonly query: Port["query"] = (request) => answerQuery(request, this.around);
+  readonly query: Port["query"] = async (request) => (await import("./queries/list")).answerQuery(this, request);
 
   /** Cancels the turn, ends the session's processes and releases its lock. */
   async close() {
@@ -104,6 +117,7 @@ export class Session implements Port {
   private machine() {
     const { lock } = this.around.store;
     return sessionMachine.provide({
+      actions: { adjust: (_, adjustment) => this.preferences.adjust(adjustment).then(() => this.changed()) },
       actors: {
         lock: lockMachine.provide({
           actors: {
@@ -115,6 +129,7 @@ export class Session implements Port {
           },
         }),
         turn: turnFor(this.agent),
+        errand: errandsFor(this.around, this.agent),
         load: fromPromise(async () => this.load()),
         shutDown: fromPromise(async () => {
           await this.around.workspace.close();
@@ -148,7 +163,20 @@ export class Session implements Port {
       this.updateDerived();
       this.readBranch();
     }
-    this.broadcast.emit(event);
+    for (const watcher of this.watchers) watcher.emit(event);
+  }
+
+  changed() {
+    for (const watcher of this.watchers) watcher.changed();
+  }
+
+  private tokenCount() {
+    const { meter } = this.around.model;
+    const { reported, counted } = meter.measure(this.agent.prefix(), this.messages);
+    if (counted > ROUGH_TOKENS && this.context.turn_start === null) {
+      loadTokenizer().then((count) => meter.use(count) && this.changed());
+    }
+    return reported + counted;
   }
 
   private updateDerived() {
@@ -161,7 +189,7 @@ export class Session implements Port {
     this.branch = (repository && currentBranch(repository)) ?? null;
   }
 
-  private snapshot(): StateSnapshot {
+  snapshot(): StateSnapshot {
     const { runtime, transcript, mode, turn_start, activity, approvals, queued, toast } = this.context;
     const { model, workspace } = this.around;
     return {
@@ -171,13 +199,15 @@ export class Session implements Port {
       branch: this.branch,
       provider: model.chosen.choice.provider,
       model: model.chosen.choice.model,
-      effort: model.effort,
+      effort: model.settings.effort,
+      theme: model.settings.theme,
+      needs_login: !model.chosen.endpoint,
       mode,
       transcript: transcript.entries(),
-      transcript_epoch: 0,
+      transcript_epoch: transcript.epoch,
       todos: runtime.todos,
       usage: runtime.usage,
-      token_count: model.meter.total(this.agent.prefix(), runtime.messages),
+      token_count: this.tokenCount(),
       context_window: model.window,
       hive_mind_converged: runtime.hive_mind_converged,
       turn_in_flight: turn_start !== null,

@@ -16,5 +16,7 @@ export type Surroundings = {
   project: string;
   model: ModelLink;
   mode(): Mode;
+  /** Shows an error that is not part of the conversation. */
+  toast(message: string): void;
   onProgress(event: ProgressEvent): void;
 };

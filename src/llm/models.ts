@@ -23,6 +23,12 @@ export async function listModels(endpoint: Endpoint, signal?: AbortSignal): Prom
   return entries.filter(isRecord).flatMap(describe);
 }
 
+/** Throws a `ModelError` unless the server answers, and takes the key. */
+export async function checkKey(endpoint: Endpoint) {
+  const path = endpoint.atVendor && endpoint.quirks.keyCheckPath;
+  await (path ? download(endpoint, urlOf(endpoint, path)) : listModels(endpoint));
+}
+
 async function download(endpoint: Endpoint, url: URL, cancel?: AbortSignal) {
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(brokenReply(url, "took too long")), TIME_LIMIT_MS);

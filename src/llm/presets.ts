@@ -17,6 +17,8 @@ export type Quirks = {
   unsignedCall?: Record<string, unknown>;
   /** Headers for the vendor's own address, each with the variable that holds its value. */
   headerVariables?: Record<string, string>;
+  /** What to ask for to try a key, where the list of models is public. */
+  keyCheckPath?: string;
   /** How to give a local server a larger context window. */
   windowSetting?: string;
 };
@@ -64,7 +66,7 @@ export const PRESETS: Record<string, Preset> = {
     keyVariable: "OPENROUTER_API_KEY",
     defaultModel: "anthropic/claude-sonnet-4.6",
     api: "chat",
-    quirks: { cacheMarkers: /^~?anthropic\//, nestedEffort: true },
+    quirks: { cacheMarkers: /^~?anthropic\//, nestedEffort: true, keyCheckPath: "/key" },
   },
   gemini: {
     label: "Gemini",

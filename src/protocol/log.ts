@@ -1,5 +1,5 @@
 import type { EditRecord, Logged, Message, Prefix } from "./message";
-import type { ModelChoice, Usage } from "./model";
+import type { ModelChoice, Purpose, Usage } from "./model";
 
 /** The version of a session's files. A session with a higher one is refused. */
 export const FORMAT_VERSION = 1;
@@ -10,7 +10,7 @@ export type LogRecord =
   | { type: "session"; version: number; cwd: string }
   | { type: "model"; choice: ModelChoice }
   | ({ type: "prefix" } & Prefix)
-  | { type: "usage"; usage: Usage }
+  | { type: "usage"; usage: Usage; purpose?: Purpose; model?: string }
   | { type: "note"; kind: string; message: string }
   | { type: "edit"; edit: EditRecord };
 

@@ -35,6 +35,8 @@ export type UserMessage = {
   synthetic?: true;
   /** Set on a message that tells the model that plan mode began or ended. */
   planning?: boolean;
+  /** Set when `content` is the output of a command that the user ran. */
+  shell?: { command: string; exit_code?: number };
 };
 
 export type AssistantMessage = {

@@ -1,36 +1,57 @@
-import type { ParseError } from "jsonc-parser";
+import type * as Jsonc from "jsonc-parser";
 import { decodeText } from "../protocol/text";
-import { readIfPresent } from "./files";
+import type { DataFolder } from "./data-folder";
+import { readIfPresent, replaceFile } from "./files";
+import { exclusively } from "./mutex";
 
 /**
  * Reads a JSON object as people type it, with comments and trailing commas. A missing or empty file is `{}`.
  * The error for a broken one names the line.
  */
 export async function readJsonc(path: string): Promise<Record<string, unknown>> {
-  const bytes = readIfPresent(path);
-  const value = bytes ? await parse(decodeText(bytes)) : undefined;
-  if (value === undefined) return {};
-  if (typeof value !== "object" || value === null || Array.isArray(value)) {
-    throw new Error("line 1: it must hold one object, in { }");
+  const text = decodeText(readIfPresent(path) ?? Buffer.from("{}"));
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    value = parse(await import("jsonc-parser"), text);
   }
-  return { ...value };
+  return objectIn(value);
 }
 
-async function parse(text: string): Promise<unknown> {
-  try {
-    return JSON.parse(text);
-  } catch {
-    const jsonc = await import("jsonc-parser");
-    const errors: ParseError[] = [];
-    const value = jsonc.parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-    const [first] = errors;
-    if (!first) return value;
-    const line = text.slice(0, first.offset).split("\n").length;
-    const fault = jsonc
-      .printParseErrorCode(first.error)
-      .replace(/\B[A-Z]/g, " $&")
-      .toLowerCase();
-    const hint = /['‘’“”]/.test(text[first.offset] ?? "") ? ' (JSON takes only straight double quotes, ")' : "";
-    throw new Error(`line ${line}: ${fault}${hint}`);
-  }
+/** Sets each value (`undefined` removes it), keeping comments, order and line ends. A broken file is left alone. */
+export async function editJsonc(data: DataFolder, path: string, edits: [keys: string[], value: unknown][]) {
+  const jsonc = await import("jsonc-parser");
+  exclusively(data, () => {
+    const bytes = readIfPresent(path) ?? Buffer.alloc(0);
+    let text = decodeText(bytes);
+    const value = parse(jsonc, text);
+    objectIn(value);
+    if (value === undefined) text = `${text.trim()}\n{}\n`.trimStart();
+    const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+    const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
+    for (const [keys, value] of edits)
+      text = jsonc.applyEdits(text, jsonc.modify(text, keys, value, { formattingOptions }));
+    const bom = bytes[0] === 0xef ? "\uFEFF" : "";
+    replaceFile(path, bom + (bytes.includes("\r") ? text.replaceAll("\n", "\r\n") : text));
+  });
+}
+
+function objectIn(value: unknown = {}) {
+  if (typeof value === "object" && value !== null && !Array.isArray(value)) return { ...value };
+  throw new Error("line 1: it must hold one object, in { }");
+}
+
+function parse(jsonc: typeof Jsonc, text: string): unknown {
+  const errors: Jsonc.ParseError[] = [];
+  const value = jsonc.parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [first] = errors;
+  if (!first) return value;
+  const line = text.slice(0, first.offset).split("\n").length;
+  const fault = jsonc
+    .printParseErrorCode(first.error)
+    .replace(/\B[A-Z]/g, " $&")
+    .toLowerCase();
+  const hint = /['‘’“”]/.test(text[first.offset] ?? "") ? ' (JSON takes only straight double quotes, ")' : "";
+  throw new Error(`line ${line}: ${fault}${hint}`);
 }

@@ -1,7 +1,7 @@
-import { messageOf, UsageError } from "../protocol/errors";
+import { Failure, messageOf, UsageError } from "../protocol/errors";
 import { Settings } from "../protocol/settings";
 import type { DataFolder } from "./data-folder";
-import { readJsonc } from "./jsonc";
+import { editJsonc, readJsonc } from "./jsonc";
 
 export const settingsPath = (data: DataFolder) => data.path("settings.json");
 
@@ -23,4 +23,19 @@ function parseSettings(values: Record<string, unknown>): Settings {
     return `"${path.join(".")}" is ${value ?? "missing"} (${message.replace(/^Invalid \w+: /, "")})`;
   });
   throw new Error(faults.join("; "));
+}
+
+/** Writes `changes` over the file as it now is. Everything else in it stays as the user typed it. */
+export async function saveSettings(data: DataFolder, changes: Record<string, unknown>) {
+  if (Object.keys(changes).length === 0) return;
+  const path = settingsPath(data);
+  try {
+    await editJsonc(
+      data,
+      path,
+      Object.entries(changes).map(([key, value]) => [[key], value]),
+    );
+  } catch (error) {
+    throw new Failure(`These settings were not saved to ${path}: ${JSON.stringify(changes)}. ${messageOf(error)}`);
+  }
 }

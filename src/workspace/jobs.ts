@@ -6,7 +6,7 @@ import { Watchdog } from "./watchdog";
 export const MAX_JOBS = 16;
 
 /** A command in the background. */
-export type Job = { id: number; command: string; shell: Shell; output: Capture; exitCode?: number };
+export type Job = { id: number; command: string; started: number; shell: Shell; output: Capture; exitCode?: number };
 
 /** Every process that an agent has started, and the background jobs among them. */
 export class Jobs {
@@ -32,7 +32,7 @@ export class Jobs {
     this.#makeRoom();
     const output = new Capture(spillPath);
     const shell = this.spawn(launch, (chunk) => output.push(chunk));
-    const job: Job = { id: ++this.#lastId, command: launch.command, shell, output };
+    const job: Job = { id: ++this.#lastId, command: launch.command, started: Date.now(), shell, output };
     this.#jobs.set(job.id, job);
     void shell.exited.then((code) => {
       job.exitCode = code;

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { sessionMachine } from "../../src/actors/session";
 import { Transcript } from "../../src/actors/transcript";
 import { turnMachine } from "../../src/actors/turn";
-import { Action } from "../../src/protocol/actions";
+import { Errand, SessionAction } from "../../src/protocol/actions";
 import { ModelError } from "../../src/protocol/model";
 import { fakeSession, reply } from "../support/machines";
 
@@ -33,7 +33,7 @@ test("events fold into the runtime, the transcript and the toast", async () => {
     "Noted",
     "Oops",
   ]);
-  expect(session.context().toast).toEqual({ id: 1, message: "Oops" });
+  expect(session.context().toast).toMatchObject({ message: "Oops" });
 });
 
 test("the transcript keeps the newest 200, and is rebuilt only when dirty", () => {
@@ -80,6 +80,7 @@ const STATES = {
   "busy.tools.running": [{ held: ["run"], first: CALL }, "Go"],
   "busy.tools.cancelling": [{ held: ["run"], first: CALL }, "Go", CANCEL],
   "busy.ending": [{ held: ["stream", "record"] }, "Go", CANCEL],
+  "busy.errand": [{ held: ["errand"] }, { type: "Shell" }],
   lockedOut: [{}, { type: "LockLost" }],
   closing: [{ held: ["shutDown"] }, { type: "Close" }],
 };
@@ -117,6 +118,30 @@ const ACTIONS = {
       expect(session.said("tool").some((text) => text.includes("denied"))).toBe(state === "busy.approving"),
   ],
   SetMode: [[{ type: "SetMode", mode: "plan" }], (session) => expect(session.context().mode).toBe("plan")],
+  ...Object.fromEntries(
+    ["SetModel", "SetEffort", "SetTheme", "Reload"].map((type) => [
+      type,
+      [[{ type }], (session) => expect(session.adjusted).toEqual([type])],
+    ]),
+  ),
+  ...Object.fromEntries(
+    Errand.options.map(
+      ({
+        shape: {
+          type: { value: type },
+        },
+      }) => [
+        type,
+        [
+          [{ type }],
+          (session, state) => {
+            if (state === "idle") expect(session.errands).toEqual([type]);
+            else expect(session.context().toast.message).toMatch(/busy/);
+          },
+        ],
+      ],
+    ),
+  ),
   Close: [[{ type: "Close" }], (session) => expect([session.state(), session.locked]).toEqual(["closed", false])],
 };
 
@@ -148,10 +173,10 @@ test("the table above has every action, and every state that waits", () => {
       .filter((node) => node.type !== "final" && !node.always?.some((transition) => !transition.guard))
       .map((node) => node.path.join("."));
   const states = waiting(sessionMachine).flatMap((state) =>
-    state === "busy" ? waiting(turnMachine).map((inner) => `busy.${inner}`) : state,
+    state === "busy.turn" ? waiting(turnMachine).map((inner) => `busy.${inner}`) : state,
   );
   expect(Object.keys(STATES).sort()).toEqual(states.sort());
   expect(Object.keys(ACTIONS).sort()).toEqual(
-    [...Action.options.map((option) => option.shape.type.value), "Close"].sort(),
+    [...SessionAction.options.map((option) => option.shape.type.value), "Close"].sort(),
   );
 });

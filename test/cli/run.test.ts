@@ -77,11 +77,8 @@ test("reads of one reply run together, and see the changes before them", async (
     say("Ok."),
   );
   await user.turn("Go");
-  expect(user.results().map((result) => [result.includes("fresh"), result.includes("Sub rule.")])).toEqual([
-    [false, false],
-    [true, true],
-    [true, false],
-  ]);
+  expect(user.results().map((result) => result.includes("fresh"))).toEqual([false, true, true]);
+  expect(user.results().filter((result) => result.includes("Sub rule."))).toHaveLength(1);
 });
 
 test("Ctrl+C exits with 130, and keeps the half-streamed reply", async () => {

@@ -24,7 +24,18 @@ export const reply = (content, calls = [], extra = {}) => ({
 export function fakeSession({ replies = [], held = [], needsApproval = false, holder, ...input } = {}) {
   const clock = new SimulatedClock();
   const gates = new Map(held.map((name) => [name, Promise.withResolvers()]));
-  const world = { log: [], events: [], requests: [], ran: [], allowed: [], aborted: 0, locked: false, diskFull: false };
+  const world = {
+    log: [],
+    events: [],
+    requests: [],
+    ran: [],
+    allowed: [],
+    adjusted: [],
+    errands: [],
+    aborted: 0,
+    locked: false,
+    diskFull: false,
+  };
 
   const effect = (name, work) =>
     fromPromise(async (args) => {
@@ -83,7 +94,16 @@ export function fakeSession({ replies = [], held = [], needsApproval = false, ho
   });
 
   const machine = sessionMachine.provide({
+    actions: { adjust: (_, adjustment) => world.adjusted.push(adjustment.type) },
     actors: {
+      errand: fromCallback(({ input, sendBack, receive }) => {
+        let outcome = "done";
+        world.errands.push(input.type);
+        receive(({ type }) => {
+          if (type === "Cancel") outcome = "cancelled";
+        });
+        Promise.resolve(gates.get("errand")?.promise).then(() => sendBack({ type: "Finished", outcome }));
+      }),
       turn,
       lock,
       load: effect("load", () => ({ runtime: newRuntime(1234), transcript: new Transcript() })),
@@ -105,7 +125,8 @@ export function fakeSession({ replies = [], held = [], needsApproval = false, ho
       const { value, children } = actor.getSnapshot();
       const path = (part) =>
         typeof part === "string" ? [part] : Object.entries(part).flatMap(([key, inner]) => [key, ...path(inner)]);
-      return [...path(value), ...(children.work ? path(children.work.getSnapshot().value) : [])].join(".");
+      const inner = children.work?.getSnapshot().value;
+      return (inner ? ["busy", ...path(inner)] : path(value)).join(".");
     },
     async send(...actions) {
       for (const action of actions) {

@@ -152,8 +152,8 @@ test("a background job is read piece by piece, listed and ended", async () => {
   const { bash, job, pidIn } = setUp();
   expect((await bash("echo one; echo $$ > pid; sleep 300", { background: true })).content).toContain("job 1");
   const pid = await pidIn("pid");
-  expect((await job("read", 1, 0.1)).content).toBe("one\n[Job 1 is running]");
-  expect((await job("read", 1, 0)).content).toBe("[No new output]\n[Job 1 is running]");
+  expect((await job("read", 1, 0.1)).content).toMatch(/^one\n\[Job 1 is running; started \d+ s ago\]$/);
+  expect((await job("read", 1, 0)).content).toStartWith("[No new output]\n[Job 1 is running");
   expect((await job("list")).content).toStartWith("Job 1 is running: echo one;");
   expect((await job("end", 1)).content).toEndWith("[Job 1 ended with exit code 143]");
   expect(isAlive(pid)).toBe(false);

@@ -1,5 +1,5 @@
-import { Session } from "../../engine/session";
-import { planSession } from "../../engine/session-plan";
+import { ownSessions } from "../../engine/own-sessions";
+import { SessionPort } from "../../engine/session-port";
 import { UsageError } from "../../protocol/errors";
 import type { Invocation } from "../commands";
 import { dataFolder, sessionOptions } from "../environment";
@@ -8,15 +8,14 @@ import { pipedInput } from "../piped-input";
 
 export default async function run({ flags, words }: Invocation) {
   const options = { ...sessionOptions(flags), unattended: true };
-  const plan = await planSession(dataFolder(), options, process.env);
   const given = words.join(" ").trim();
   const text = [given, (await pipedInput({ optional: given !== "" })).trimEnd()].filter(Boolean).join("\n\n");
   if (!text) throw new UsageError('There is no prompt. Give one, as in `zesdex run "fix the tests"`, or pipe one in.');
 
-  const session = await Session.open(plan);
+  const port = await SessionPort.open(ownSessions(dataFolder(), process.env), options);
   try {
-    return await runHeadless(session, { type: "Submit", text }, flags);
+    return await runHeadless(port, { type: "Submit", text }, flags);
   } finally {
-    await session.close();
+    await port.close();
   }
 }

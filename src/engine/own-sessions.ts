@@ -1,0 +1,17 @@
+import type { Env } from "../protocol/permission";
+import type { DataFolder } from "../store/data-folder";
+import { Session } from "./session";
+import { planSession } from "./session-plan";
+import type { SessionSource } from "./session-port";
+
+/** Sessions that run in this process for one front end, and end when it leaves them. */
+export const ownSessions = (data: DataFolder, env: Env): SessionSource => ({
+  enter: async (options) => Session.open(await planSession(data, options, env)),
+  async leave(session) {
+    try {
+      await session.preferences.save();
+    } finally {
+      await session.close();
+    }
+  },
+});

@@ -1,0 +1,37 @@
+import type { Answer, Query, QueryName } from "../../protocol/queries";
+import { listSessions } from "../../store/session-list";
+import { listFiles } from "../../workspace/ripgrep";
+import { transcriptPage } from "../replay";
+import type { Session } from "../session";
+import { contextParts } from "./context";
+import { costByModel } from "./cost";
+import { sessionDiff } from "./diff";
+import { modelOffers, providerOffers } from "./offers";
+
+type Handlers = {
+  [Name in QueryName]: (session: Session, request: Query<Name>) => Answer<Name> | Promise<Answer<Name>>;
+};
+
+const HANDLERS: Handlers = {
+  transcript: ({ around }, { before, limit }) => transcriptPage(around.store.entries(), before, limit),
+  files: ({ around }) => listFiles(around.workspace),
+  sessions: ({ around }) => listSessions(around.data),
+  providers: ({ around }) => providerOffers(around.data, around.workspace.env),
+  models: modelOffers,
+  async login(session, { provider, key }) {
+    const model = await session.preferences.login(provider, key);
+    session.changed();
+    return { model };
+  },
+  context: contextParts,
+  cost: ({ around }) => costByModel(around.store.entries()),
+  diff: ({ around }) => sessionDiff(around),
+};
+
+export async function answerQuery<Name extends QueryName>(
+  session: Session,
+  request: Query<Name>,
+): Promise<Answer<Name>> {
+  if (!Object.hasOwn(HANDLERS, request.type)) throw new Error(`There is no query "${request.type}".`);
+  return HANDLERS[request.type](session, request);
+}

@@ -1,0 +1,30 @@
+import { ownSessions } from "../../src/engine/own-sessions";
+import { SessionPort } from "../../src/engine/session-port";
+import { DataFolder } from "../../src/store/data-folder";
+import { afterTest, until } from "./temp";
+
+/** Opens a session for `user` in this process, as the TUI would. */
+export async function openPort(user, options = {}) {
+  const port = await SessionPort.open(ownSessions(new DataFolder(user.data), user.env), {
+    cwd: user.repo,
+    mode: "full",
+    ...options,
+  });
+  afterTest(() => port.close());
+  const events = [];
+  port.events((event) => events.push(event));
+  const ended = () => events.filter(({ type }) => type === "Done").length;
+  return {
+    port,
+    events,
+    snapshot: () => port.session.snapshot(),
+    shown: () => port.session.snapshot().transcript.map(({ content }) => content),
+    /** Sends a prompt or an errand, and waits for its end. */
+    async work(action) {
+      const before = ended();
+      port.send(typeof action === "string" ? { type: "Submit", text: action } : action);
+      await until(() => ended() > before);
+      return events.findLast(({ type }) => type === "Done").outcome;
+    },
+  };
+}
