@@ -2,9 +2,12 @@ import { BoxRenderable, type CliRenderer, type SyntaxStyle, type TimerHandle } f
 import type { Env } from "../protocol/permission";
 import type { Port } from "../protocol/port";
 import type { StateSnapshot } from "../protocol/snapshot";
+import { heldForLogin, openLogin } from "./commands/login";
 import { submit } from "./commands/submit";
 import type { Modal, Part, Tone, UiContext } from "./context";
 import { ApprovalPanel } from "./overlays/approval";
+import { Overlays } from "./overlays/overlays";
+import { PlanBar } from "./overlays/plan-bar";
 import { Prompt } from "./prompt/prompt";
 import { Queued } from "./prompt/queued";
 import { ActivityLine } from "./status/activity";
@@ -12,6 +15,7 @@ import { StatusLine } from "./status/status-line";
 import { Toasts } from "./status/toasts";
 import { syntaxStyle } from "./syntax";
 import { type Theme, themeFor } from "./theme";
+import { TodoList } from "./transcript/todo-list";
 import { Transcript } from "./transcript/transcript";
 
 const ROOMY_ROWS = 18;
@@ -22,6 +26,8 @@ export class App implements UiContext {
   syntax: SyntaxStyle;
   readonly transcript: Transcript;
   readonly prompt: Prompt;
+  readonly overlays: Overlays;
+  readonly plan: PlanBar;
   /** Oldest first. */
   readonly modals = new Set<Modal>();
   private readonly toasts: Toasts;
@@ -36,20 +42,26 @@ export class App implements UiContext {
     public snapshot: StateSnapshot,
     readonly quit: () => void,
   ) {
-    this.theme = themeFor(env, renderer.themeMode);
+    this.theme = themeFor(snapshot.theme, env, renderer.themeMode);
+    renderer.setBackgroundColor(this.theme.background);
     this.syntax = syntaxStyle(renderer, this.theme);
     this.transcript = new Transcript(this);
     this.prompt = new Prompt(this);
+    this.overlays = new Overlays(this);
+    this.plan = new PlanBar(this);
     this.toasts = new Toasts(this);
     // From the top of the screen down.
     this.parts = [
       this.transcript,
+      new TodoList(this),
       new ActivityLine(this),
       new Queued(this),
       new ApprovalPanel(this),
+      this.plan,
       this.toasts,
       this.prompt,
       new StatusLine(this),
+      this.overlays,
     ];
 
     const screen = new BoxRenderable(renderer, { width: "100%", height: "100%", paddingX: 1 });
@@ -58,21 +70,24 @@ export class App implements UiContext {
       screen.add(part.root);
       part.retheme?.();
     }
+    if (snapshot.needs_login) void openLogin(this);
   }
 
   get cramped() {
     return this.renderer.height < ROOMY_ROWS;
   }
 
-  update(snapshot: StateSnapshot) {
+  update(snapshot: StateSnapshot): void {
     this.snapshot = snapshot;
+    const theme = themeFor(snapshot.theme, this.env, this.renderer.themeMode);
+    if (theme !== this.theme) return this.setTheme(theme);
     for (const part of this.parts) part.update(snapshot);
   }
 
-  setTheme(theme: Theme) {
-    if (theme === this.theme) return;
+  private setTheme(theme: Theme) {
     const stale = this.syntax;
     this.theme = theme;
+    this.renderer.setBackgroundColor(theme.background);
     this.syntax = syntaxStyle(this.renderer, theme);
     for (const part of this.parts) part.retheme?.();
     this.update(this.snapshot);
@@ -80,7 +95,7 @@ export class App implements UiContext {
   }
 
   submit(text: string) {
-    return submit(this, text);
+    return !heldForLogin(this, text) && submit(this, text);
   }
 
   toast(message: string, tone: Tone = "info") {
@@ -92,6 +107,7 @@ export class App implements UiContext {
     return () => {
       this.modals.delete(modal);
       if (this.modals.size === 0) this.prompt.focus();
+      else [...this.modals].at(-1)?.resume?.();
     };
   }
 
@@ -109,6 +125,7 @@ export class App implements UiContext {
   }
 
   [Symbol.dispose]() {
+    this.prompt.keepDraft();
     for (const timer of this.timers) this.renderer.clock.clearTimeout(timer);
   }
 }

@@ -3,8 +3,8 @@ import type { Env } from "../protocol/permission";
 import type { Port } from "../protocol/port";
 import type { StateSnapshot } from "../protocol/snapshot";
 import { App } from "./app";
-import { routeKey, routePaste } from "./keys/route";
-import { themeFor } from "./theme";
+import { routeInput } from "./keys/route";
+import { stripColour } from "./no-colour";
 
 export type TuiOptions = { port: Port; env: Env; folder: string; initialPrompt?: string; quit: AbortSignal };
 
@@ -31,19 +31,23 @@ export async function runApp(
 
   const listen = <Value>(source: NodeJS.EventEmitter, event: string, listener: (value: Value) => void) => {
     const safe = guarded(listener);
-    source.on(event, safe);
+    // Ahead of OpenTUI's own listener, which turns a read from the terminal into keys.
+    source.prependListener(event, safe);
     cleanup.defer(() => source.off(event, safe));
   };
 
   const open = (snapshot: StateSnapshot) => {
     const app = cleanup.use(new App(renderer, port, env, folder, snapshot, end));
-    listen(renderer.keyInput, "keypress", routeKey(app));
-    listen(renderer.keyInput, "paste", routePaste(app));
+    const input = routeInput(app);
+    listen(renderer.stdin, "data", input.chunk);
+    listen(renderer.keyInput, "keypress", input.key);
+    listen(renderer.keyInput, "paste", input.paste);
     listen(renderer, "resize", () => app.update(app.snapshot));
-    listen(renderer, "theme_mode", () => app.setTheme(themeFor(env, renderer.themeMode)));
+    listen(renderer, "theme_mode", () => app.update(app.snapshot));
     return app;
   };
 
+  if (env.NO_COLOR) renderer.addPostProcessFn(stripColour);
   quit.addEventListener("abort", end);
   cleanup.defer(() => quit.removeEventListener("abort", end));
   listen(renderer, "destroy", end);
@@ -53,10 +57,13 @@ export async function runApp(
 
   let app: App | undefined;
   const show = (snapshot: StateSnapshot) => {
-    app ??= open(snapshot);
+    if (app) return app.update(snapshot);
+    app = open(snapshot);
     app.update(snapshot);
+    if (!initialPrompt) return;
+    app.prompt.setDraft(initialPrompt);
+    app.prompt.send();
   };
   cleanup.defer(port.subscribe(guarded(show)));
-  if (initialPrompt?.trim()) port.send({ type: "Submit", text: initialPrompt });
   await ended.promise;
 }

@@ -30,7 +30,7 @@ test.each(["\n", "\r", "\r\n"])("a paste with %j breaks waits for Enter and goes
   const lines = [...Array.from({ length: 200 }, (_, index) => `\tline ${index} é`), ""];
   const screen = await openScreen();
   await screen.keys.pasteBracketedText(lines.join(lineBreak));
-  expect(await screen.text()).toContain("line 199 é");
+  expect(await screen.text()).toContain("❯ [Paste 1: 200 lines]");
   expect(screen.port.sent).toEqual([]);
   screen.keys.pressEnter();
   expect(screen.port.sent).toEqual([{ type: "Submit", text: lines.join("\n") }]);
@@ -89,7 +89,7 @@ test("Shift+Tab goes round the modes, and /mode names one", async () => {
   await screen.submit("/mode wild");
   expect(screen.port.sent).toEqual([
     { type: "SetMode", mode: "plan" },
-    { type: "SetMode", mode: "ask" },
+    { type: "SetMode", mode: "ask", remember: true },
   ]);
   expect(await screen.text()).toContain('There is no mode "wild"');
 });

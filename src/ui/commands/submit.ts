@@ -6,10 +6,10 @@ import { COMMANDS } from "./list";
 const SLASH_COMMAND = /^\/([\w:-]+)(?:\s(.*))?$/s;
 
 export function submit(app: App, text: string): boolean {
+  if (text.startsWith("!")) return runShell(app, text.slice(1).trim());
   const [, name, argument = ""] = SLASH_COMMAND.exec(text) ?? [];
   if (name === undefined) {
-    app.port.send({ type: "Submit", text });
-    app.transcript.scrollToEnd();
+    sendPrompt(app, text);
     return true;
   }
 
@@ -20,4 +20,20 @@ export function submit(app: App, text: string): boolean {
   }
   Promise.try(() => command.run(app, argument.trim())).catch((error) => app.toast(messageOf(error), "error"));
   return true;
+}
+
+export function sendPrompt(app: App, text: string) {
+  app.port.send({ type: "Submit", text });
+  app.transcript.scrollToEnd();
+}
+
+function runShell(app: App, command: string) {
+  if (command === "") app.toast("Type a command after the !");
+  else if (app.snapshot.turn_in_flight) app.toast("A command cannot run during a turn. Wait, or press Esc.", "error");
+  else {
+    app.port.send({ type: "Shell", command });
+    app.transcript.scrollToEnd();
+    return true;
+  }
+  return false;
 }

@@ -1,4 +1,5 @@
 import type { App } from "../app";
+import { openPalette } from "../commands/help";
 import { nextMode } from "../commands/mode";
 import { interrupt } from "./interrupt";
 
@@ -13,17 +14,36 @@ export type Binding = {
 
 /** The first entry that matches wins. */
 export const BINDINGS: Binding[] = [
+  {
+    keys: ["enter"],
+    description: "After a plan, on an empty draft: approve it and start",
+    when: (app) => app.plan.offered && app.prompt.draft === "",
+    run: (app) => app.plan.approve(),
+  },
   { keys: ["enter"], description: "Send; during a turn, steer", run: (app) => app.prompt.enter() },
   { keys: ["shift+enter", "alt+enter", "ctrl+j"], description: "New line", run: (app) => app.prompt.newLine() },
+  { keys: ["up"], description: "Earlier prompt, or take back a queued one", run: (app) => app.prompt.move(-1) },
+  { keys: ["down"], description: "Later prompt", run: (app) => app.prompt.move(1) },
+  { keys: ["ctrl+r"], description: "Search earlier prompts", run: (app) => app.prompt.searchHistory() },
+  { keys: ["ctrl+g"], description: "Edit the draft in $EDITOR", run: (app) => void app.prompt.openEditor() },
   {
     keys: ["esc"],
     description: "Interrupt the turn",
     when: (app) => app.snapshot.turn_in_flight,
-    run: (app) => app.port.send({ type: "Cancel" }),
+    run: (app) => app.prompt.cancelTurn(),
   },
   { keys: ["ctrl+c"], description: "Clear the draft or interrupt; again, quit", run: interrupt },
   { keys: ["ctrl+d"], description: "Quit", when: (app) => app.prompt.draft === "", run: (app) => app.quit() },
+  { keys: ["ctrl+z"], description: "Suspend; fg brings it back", run: () => process.kill(process.pid, "SIGTSTP") },
+  { keys: ["ctrl+p"], description: "Find a command or a key", run: openPalette },
   { keys: ["shift+tab"], description: "Next mode", run: nextMode },
+  { keys: ["ctrl+o"], description: "Expand or fold output and reasoning", run: (app) => app.transcript.toggleAll() },
+  {
+    keys: ["ctrl+end", "end"],
+    description: "Jump to the newest output",
+    when: (app) => !app.transcript.following,
+    run: (app) => app.transcript.scrollToEnd(),
+  },
   { keys: ["pageup"], description: "Scroll back", run: (app) => app.transcript.scrollPages(-1) },
   { keys: ["pagedown"], description: "Scroll forward", run: (app) => app.transcript.scrollPages(1) },
 ];

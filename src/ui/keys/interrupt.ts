@@ -9,8 +9,8 @@ export function interrupt(app: App) {
   const again = now - (lastPress.get(app) ?? -Infinity) < TOAST_MS.info;
   lastPress.set(app, now);
 
-  if (app.prompt.draft !== "") app.prompt.clear();
+  if (app.prompt.draft !== "") app.prompt.setDraft("");
   else if (again) return app.quit();
-  else if (app.snapshot.turn_in_flight) app.port.send({ type: "Cancel" });
+  else if (app.snapshot.turn_in_flight) app.prompt.cancelTurn();
   app.toast("Press Ctrl+C again to quit");
 }

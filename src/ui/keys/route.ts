@@ -1,24 +1,39 @@
 import type { KeyEvent, PasteEvent } from "@opentui/core";
 import type { App } from "../app";
 import { BINDINGS } from "./bindings";
+import { Burst } from "./burst";
 import { chordOf } from "./chord";
 
 /**
- * All input takes one path: the newest modal, then the bindings, then the prompt. OpenTUI's own delivery to the focused
- * renderable is turned off, so focus decides only where the cursor is.
+ * All input takes one path: the newest modal, then the prompt's menu, the bindings, and last the draft. OpenTUI's own
+ * delivery to the focused renderable is turned off, so focus decides only where the cursor is.
  */
-export const routeKey = (app: App) => (key: KeyEvent) => {
-  key.preventDefault();
+export function routeInput(app: App) {
+  const burst = new Burst(app, { key: (key) => routeKey(app, key), paste: (paste) => routePaste(app, paste) });
+  return {
+    chunk: (data: Buffer | string) => burst.chunk(data),
+    key(key: KeyEvent) {
+      key.preventDefault();
+      burst.key(key);
+    },
+    paste(paste: PasteEvent) {
+      paste.preventDefault();
+      burst.paste(paste);
+    },
+  };
+}
+
+function routeKey(app: App, key: KeyEvent) {
   if (newestModal(app)?.handleKey(key)) return;
   const chord = chordOf(key);
+  if (app.prompt.handleMenuKey(chord)) return;
   const binding = BINDINGS.find(({ keys, when }) => keys.includes(chord) && (when?.(app) ?? true));
   if (binding) binding.run(app);
   else app.prompt.handleKey(key);
-};
+}
 
-export const routePaste = (app: App) => (paste: PasteEvent) => {
-  paste.preventDefault();
+function routePaste(app: App, paste: PasteEvent) {
   if (!newestModal(app)?.handlePaste(paste)) app.prompt.handlePaste(paste);
-};
+}
 
 const newestModal = (app: App) => [...app.modals].at(-1);

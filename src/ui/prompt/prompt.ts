@@ -1,83 +1,201 @@
-import { BoxRenderable, fg, type KeyEvent, type PasteEvent, TextareaRenderable } from "@opentui/core";
+import { BoxRenderable, decodePasteBytes, fg, type KeyEvent, type PasteEvent } from "@opentui/core";
 import type { StateSnapshot } from "../../protocol/snapshot";
-import type { Part, UiContext } from "../context";
-import { Label } from "../label";
+import type { App } from "../app";
+import { sendPrompt } from "../commands/submit";
+import type { Part } from "../context";
+import { editText } from "../editor";
+import { Label, ONE_LINE } from "../label";
+import { Completion } from "./completion";
+import { Draft } from "./draft";
+import { Recall } from "./recall";
 
-/** The draft. It grows with its text, up to a third of the window. */
+const LOOKS = {
+  prompt: { mark: "❯", colour: "accent", border: "rule", hint: "" },
+  shell: { mark: "$", colour: "warning", border: "warning", hint: "Shell command · the model sees its output" },
+  search: { mark: "?", colour: "accent", border: "accent", hint: "History · enter to use · esc to go back" },
+} as const;
+
+/** Where the user writes. It grows with its text, up to a third of the window. */
 export class Prompt implements Part {
   readonly root: BoxRenderable;
+  private readonly frame: BoxRenderable;
   private readonly marker: Label;
-  private readonly input: TextareaRenderable;
+  private readonly hint: Label;
+  private readonly input: Draft;
+  private readonly completion: Completion;
+  private readonly recall: Recall;
+  /** Queued prompts that are back in the draft, though a snapshot may still list them. */
+  private withdrawn: string[] = [];
+  private cancelling = false;
+  private refreshDue = false;
   private shape = "";
 
-  constructor(private readonly ui: UiContext) {
-    this.root = new BoxRenderable(ui.renderer, { flexDirection: "row", flexShrink: 0 });
-    this.marker = new Label(ui.renderer, { width: 2, selectable: false });
-    this.input = new TextareaRenderable(ui.renderer, {
-      flexGrow: 1,
-      flexBasis: 0,
-      minHeight: 1,
-      wrapMode: "word",
-      cursorStyle: { style: "default" },
-    });
-    this.root.add(this.marker);
-    this.root.add(this.input);
+  constructor(private readonly app: App) {
+    const { renderer } = app;
+    this.input = new Draft(renderer, () => this.refreshSoon());
+    this.completion = new Completion(app, this.input);
+    this.recall = new Recall(app, this.input);
+    this.marker = new Label(renderer, { width: 2, selectable: false });
+    this.hint = new Label(renderer, { ...ONE_LINE, marginLeft: 2, selectable: false });
+    this.frame = new BoxRenderable(renderer, { flexDirection: "row", flexShrink: 0 });
+    this.frame.add(this.marker);
+    this.frame.add(this.input.root);
+    this.root = new BoxRenderable(renderer, { flexShrink: 0 });
+    for (const child of [this.frame, this.completion.menu.root, this.recall.menu.root, this.hint]) this.root.add(child);
     this.focus();
   }
 
+  /** With each paste in full. */
   get draft() {
-    return this.input.plainText;
+    return this.input.text;
   }
 
-  update({ turn_in_flight }: StateSnapshot) {
-    const { renderer, cramped } = this.ui;
-    const shape = `${turn_in_flight} ${renderer.height}`;
-    if (shape === this.shape) return;
-    this.shape = shape;
-    this.input.placeholder = turn_in_flight ? "Type to steer" : "Describe a task";
-    this.input.maxHeight = Math.max(1, Math.floor(renderer.height / (cramped ? 4 : 3)));
-    this.root.border = cramped ? false : ["top", "bottom"];
+  /** Whatever it replaces goes to the history. */
+  setDraft(text: string) {
+    this.keepDraft();
+    this.input.clear();
+    this.input.set(text);
+    this.completion.dismiss();
+  }
+
+  /** Puts all unsent text in the history. It does not need the renderer. */
+  keepDraft() {
+    const { searching, passing } = this.recall;
+    this.recall.settle();
+    if (!searching && !passing) this.recall.history.add(this.draft);
+  }
+
+  update({ turn_in_flight, queued }: StateSnapshot) {
+    this.withdrawn = this.withdrawn.filter((id) => queued.some((prompt) => prompt.id === id));
+    if (this.cancelling && !turn_in_flight) {
+      this.cancelling = false;
+      this.takeBack();
+    }
+    this.draw();
   }
 
   retheme() {
-    const { theme } = this.ui;
-    this.marker.show(fg(theme.accent)("❯"));
-    this.root.borderColor = theme.rule;
-    this.input.textColor = theme.text;
-    this.input.focusedTextColor = theme.text;
-    this.input.cursorColor = theme.accent;
-    this.input.placeholderColor = theme.muted;
-    // Giving a box a border colour also gives it a border.
+    const { theme } = this.app;
+    const { root } = this.input;
+    root.textColor = theme.text;
+    root.focusedTextColor = theme.text;
+    root.cursorColor = theme.accent;
+    root.placeholderColor = theme.muted;
     this.shape = "";
   }
 
   focus() {
-    this.input.focus();
+    this.input.root.focus();
+  }
+
+  /** Gives an open menu its keys, ahead of the bindings. */
+  handleMenuKey(chord: string) {
+    return this.recall.searching ? this.recall.handleKey(chord) : this.completion.handleKey(chord);
   }
 
   handleKey(key: KeyEvent) {
-    this.input.handleKeyPress(key);
+    this.input.handleKey(key);
   }
 
   handlePaste(paste: PasteEvent) {
-    this.input.handlePaste(paste);
+    this.input.paste(decodePasteBytes(paste.bytes));
   }
 
-  /** Sends the draft, or turns a backslash before the cursor into a new line. */
+  /** Sends the draft, or turns a backslash before the caret into a new line. */
   enter() {
-    if (this.input.getTextRange(0, this.input.cursorOffset).endsWith("\\")) {
-      this.input.deleteCharBackward();
-      this.newLine();
-    } else if (this.draft.trim() !== "" && this.ui.submit(this.draft)) {
-      this.clear();
-    }
+    if (this.input.beforeCaret.endsWith("\\")) this.input.replace("\\", "\n");
+    else this.send();
+  }
+
+  /** A draft that is refused stays. */
+  send() {
+    const { text, shown } = this.input;
+    if (text.trim() === "") return;
+    this.recall.settle();
+    // First, because a command may set a draft of its own.
+    this.input.clear();
+    // A `!` or `/` that is hidden in a chip must not run anything.
+    if (text[0] !== shown[0]) sendPrompt(this.app, text);
+    else if (!this.app.submit(text)) return this.setDraft(text);
+    this.recall.history.add(text);
   }
 
   newLine() {
-    this.input.newLine();
+    this.input.insert("\n");
   }
 
-  clear() {
-    this.input.setText("");
+  /** Up (-1) or Down (1): within the draft, and past its edge to queued and earlier prompts. */
+  move(direction: -1 | 1) {
+    const { input, recall } = this;
+    const leaving = input.atEdge(direction) || (recall.passing && input.caretAtEnd);
+    if (!leaving) return input.moveRow(direction);
+    if (direction === -1 && !recall.passing && this.takeBack()) return;
+    if (recall.step(direction === -1 ? 1 : -1)) this.completion.dismiss();
   }
+
+  searchHistory() {
+    this.recall.startSearch();
+    this.completion.dismiss();
+  }
+
+  async openEditor() {
+    const edited = await editText(this.app, this.draft, "md");
+    if (edited !== undefined && edited !== this.draft) this.input.set(edited);
+  }
+
+  /** Prompts that still wait come back once the turn has ended, when the model can no longer take them. */
+  cancelTurn() {
+    this.cancelling = true;
+    this.app.port.send({ type: "Cancel" });
+  }
+
+  private takeBack() {
+    const { port, snapshot } = this.app;
+    const waiting = snapshot.queued.filter(({ id }) => !this.withdrawn.includes(id));
+    if (waiting.length === 0) return false;
+    this.withdrawn.push(...waiting.map(({ id }) => id));
+    this.recall.cancelSearch();
+    this.input.set([...waiting.map(({ text }) => text), this.input.shown].filter(Boolean).join("\n\n"));
+    this.completion.dismiss();
+    for (const { id } of waiting) port.send({ type: "Withdraw", id });
+    return true;
+  }
+
+  /** Keys that arrive together share one search for suggestions. */
+  private refreshSoon() {
+    if (this.refreshDue) return;
+    this.refreshDue = true;
+    queueMicrotask(() => {
+      this.refreshDue = false;
+      if (this.app.renderer.isDestroyed) return;
+      this.recall.refresh();
+      if (!this.recall.searching) this.completion.refresh();
+      this.draw();
+    });
+  }
+
+  private draw() {
+    const { renderer, cramped, theme, snapshot } = this.app;
+    const { searching } = this.recall;
+    const look = LOOKS[searching ? "search" : this.input.shown.startsWith("!") ? "shell" : "prompt"];
+    const placeholder = searching ? "Search earlier prompts" : invitation(snapshot);
+    const shape = `${look.mark} ${placeholder} ${renderer.width} ${renderer.height}`;
+    if (shape === this.shape) return;
+    this.shape = shape;
+
+    this.marker.show(fg(theme[look.colour])(look.mark));
+    this.hint.show(fg(theme.muted)(cramped ? "" : look.hint));
+    this.input.root.placeholder = placeholder;
+    this.input.root.maxHeight = Math.max(1, Math.floor(renderer.height / (cramped ? 4 : 3)));
+    // In this order, because giving a box a border colour also gives it a border.
+    this.frame.borderColor = theme[look.border];
+    this.frame.border = cramped ? false : ["top", "bottom"];
+    this.completion.menu.draw();
+    this.recall.menu.draw();
+  }
+}
+
+function invitation({ queued, turn_in_flight }: StateSnapshot) {
+  if (queued.length > 0) return "Press ↑ to edit what is queued";
+  return turn_in_flight ? "Type to steer" : "Describe a task";
 }

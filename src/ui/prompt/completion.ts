@@ -1,0 +1,73 @@
+import { messageOf } from "../../protocol/errors";
+import { COMMANDS } from "../commands/list";
+import type { UiContext } from "../context";
+import { safeText } from "../safe-text";
+import type { Draft } from "./draft";
+import { Menu } from "./menu";
+import { commandBeingTyped, mentionBeingTyped, suggestCommands, suggestFiles } from "./suggestions";
+
+/** Completes the `/command` or `@file` at the caret. */
+export class Completion {
+  readonly menu: Menu;
+  /** What the menu was filled for. */
+  private word?: string;
+  /** Asked for again with each mention, since the agent makes files. */
+  private files: string[] = [];
+
+  constructor(
+    private readonly ui: UiContext,
+    private readonly draft: Draft,
+  ) {
+    this.menu = new Menu(ui);
+  }
+
+  refresh() {
+    const word = this.wordAtCaret();
+    if (word === this.word) return;
+    if (word?.startsWith("@") && !this.word?.startsWith("@")) void this.loadFiles();
+    this.word = word;
+    this.offer();
+  }
+
+  /** Closes the menu until the word changes. */
+  dismiss() {
+    this.word = this.wordAtCaret();
+    this.menu.offer([]);
+  }
+
+  /** False if the key is not the menu's, as Enter is not once the word has been typed in full. */
+  handleKey(chord: string) {
+    this.refresh();
+    const { selected } = this.menu;
+    if (!selected || this.word === undefined) return false;
+    if (chord === "esc") this.dismiss();
+    else if (chord === "tab" || (chord === "enter" && selected.text.trimEnd() !== this.word)) {
+      this.draft.replace(this.word, safeText(selected.text));
+    } else return this.menu.navigate(chord);
+    return true;
+  }
+
+  private wordAtCaret() {
+    const { shown, beforeCaret } = this.draft;
+    if (shown.startsWith("!")) return undefined;
+    return (shown === beforeCaret ? commandBeingTyped(shown) : undefined) ?? mentionBeingTyped(beforeCaret);
+  }
+
+  private offer() {
+    const { word } = this;
+    if (word === undefined) this.menu.offer([]);
+    else this.menu.offer(word.startsWith("@") ? suggestFiles(this.files, word) : suggestCommands(COMMANDS, word));
+  }
+
+  private async loadFiles() {
+    const { port, renderer } = this.ui;
+    try {
+      const files = await port.query({ type: "files" });
+      if (renderer.isDestroyed || Bun.deepEquals(files, this.files)) return;
+      this.files = files;
+      this.offer();
+    } catch (error) {
+      if (!renderer.isDestroyed) this.ui.toast(messageOf(error), "error");
+    }
+  }
+}

@@ -1,0 +1,88 @@
+import type { UiContext } from "../context";
+import type { Draft } from "./draft";
+import { History } from "./history";
+import { Menu } from "./menu";
+import { suggestPrompts } from "./suggestions";
+
+/** Brings earlier prompts into the draft, one by one or by a search, without losing what was being written. */
+export class Recall {
+  readonly history: History;
+  readonly menu: Menu;
+  /** The first entry is the unsent draft. Edits to an entry last as long as the walk. */
+  private walk?: { entries: string[]; index: number; unsent: string; recalled: string };
+  /** During a search the draft holds the query. */
+  private search?: { entries: string[]; query?: string; shown: string; unsent: string };
+
+  constructor(
+    private readonly ui: UiContext,
+    private readonly draft: Draft,
+  ) {
+    this.history = new History(ui);
+    this.menu = new Menu(ui);
+  }
+
+  get searching() {
+    return this.search !== undefined;
+  }
+
+  /** Whether the draft is an earlier prompt just as it was recalled, so that Up and Down pass over its lines. */
+  get passing() {
+    return this.walk !== undefined && this.walk.index > 0 && this.walk.recalled === this.draft.shown;
+  }
+
+  /** One prompt older (1) or newer (-1). False if there is none. */
+  step(by: 1 | -1) {
+    const { shown, text } = this.draft;
+    const walk = this.walk?.index
+      ? this.walk
+      : { entries: ["", ...this.history.entries()], index: 0, unsent: text, recalled: "" };
+    const entry = walk.entries[walk.index + by];
+    if (entry === undefined) return false;
+    walk.entries[walk.index] = shown;
+    walk.index += by;
+    this.draft.set(entry);
+    this.walk = { ...walk, recalled: this.draft.shown };
+    return true;
+  }
+
+  startSearch() {
+    this.search = { entries: this.history.entries(), shown: this.draft.shown, unsent: this.draft.text };
+    this.draft.set("");
+  }
+
+  refresh() {
+    const { search, draft } = this;
+    if (!search) return this.menu.offer([]);
+    if (search.query === draft.shown) return;
+    search.query = draft.shown;
+    this.menu.offer(suggestPrompts(search.entries, draft.text, this.ui.renderer.width - 4));
+  }
+
+  /** False if the key is not the search's. */
+  handleKey(chord: string) {
+    if (!this.search) return false;
+    this.refresh();
+    const { selected } = this.menu;
+    if (chord === "enter" || chord === "tab") {
+      if (!selected) return true;
+      this.settle();
+      this.draft.set(selected.text);
+    } else if (["esc", "ctrl+c", "ctrl+g"].includes(chord)) this.cancelSearch();
+    else return this.menu.navigate(chord === "ctrl+r" ? "down" : chord);
+    return true;
+  }
+
+  cancelSearch() {
+    if (!this.search) return;
+    this.draft.set(this.search.shown);
+    this.search = undefined;
+  }
+
+  /** Ends a walk or a search. The draft that it had set aside goes to the history. */
+  settle() {
+    if (this.walk?.index) this.history.add(this.walk.unsent);
+    if (this.search) this.history.add(this.search.unsent);
+    this.walk = undefined;
+    this.search = undefined;
+  }
+}
