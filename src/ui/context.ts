@@ -42,4 +42,6 @@ export type Part = {
 export type Modal = {
   handleKey(key: KeyEvent): boolean;
   handlePaste(paste: PasteEvent): boolean;
+  /** Called when another modal lets go and leaves this one the newest. */
+  resume?(): void;
 };

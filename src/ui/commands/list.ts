@@ -1,7 +1,35 @@
 import type { Command } from "./command";
+import { context } from "./context";
+import { copy } from "./copy";
+import { cost } from "./cost";
+import { diff } from "./diff";
+import { effort } from "./effort";
+import { openHelp } from "./help";
+import { init } from "./init";
+import { login } from "./login";
 import { mode } from "./mode";
+import { model } from "./model";
+import { newSession, resume } from "./sessions";
+import { theme } from "./theme";
 
 export const COMMANDS: Command[] = [
+  { name: "help", description: "List the keys and commands", run: openHelp },
+  newSession,
+  resume,
+  model,
   mode,
+  effort,
+  diff,
+  context,
+  cost,
+  copy,
+  init,
+  theme,
+  login,
+  {
+    name: "reload",
+    description: "Read the settings and instruction files again",
+    run: (app) => app.port.send({ type: "Reload" }),
+  },
   { name: "quit", aliases: ["exit"], description: "Leave zesdex", run: (app) => app.quit() },
 ];

@@ -89,6 +89,11 @@ export class ApprovalPanel implements Part, Modal {
     return true;
   }
 
+  /** Keys meant for the dialog that just closed may still be arriving. */
+  resume() {
+    this.enter(this.stage === "explaining" ? "explaining" : "waiting");
+  }
+
   private open(approval: Approval | null) {
     this.approval = approval;
     this.root.visible = approval !== null;

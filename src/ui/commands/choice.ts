@@ -1,0 +1,39 @@
+import { UsageError } from "../../protocol/errors";
+import type { App } from "../app";
+import { openPicker } from "../overlays/picker";
+import type { Command } from "./command";
+
+type Choice<Value extends string> = Pick<Command, "name" | "description"> & {
+  /** Each value, with what it means. */
+  values: Record<Value, string>;
+  current(app: App): Value;
+  set(app: App, value: Value): void;
+};
+
+/** A command that sets one of a few values: the one named after it, or else the one picked. */
+export function choiceCommand<Value extends string>({
+  name,
+  description,
+  values,
+  current,
+  set,
+}: Choice<Value>): Command {
+  const names = Object.keys(values) as Value[];
+  return {
+    name,
+    description,
+    run(app, argument) {
+      if (argument === "") {
+        return openPicker(app, {
+          title: description,
+          items: () => names,
+          row: (value) => ({ label: value, detail: values[value], current: value === current(app) }),
+          choose: (value) => set(app, value),
+        });
+      }
+      const chosen = names.find((value) => value === argument.toLowerCase());
+      if (!chosen) throw new UsageError(`There is no ${name} "${argument}". Choose one of ${names.join(", ")}.`);
+      set(app, chosen);
+    },
+  };
+}

@@ -1,0 +1,13 @@
+import { Failure } from "../../protocol/errors";
+import { copy as copyText } from "../clipboard";
+import type { Command } from "./command";
+
+export const copy: Command = {
+  name: "copy",
+  description: "Copy the last answer",
+  run(app) {
+    const answer = app.snapshot.transcript.findLast((entry) => entry.role === "assistant" && entry.content.trim());
+    if (!answer) throw new Failure("There is no answer to copy yet.");
+    copyText(app, answer.content);
+  },
+};

@@ -1,0 +1,45 @@
+import type { EditRecord } from "../../protocol/message";
+import type { FileDiff } from "../../protocol/queries";
+import { plural } from "../../protocol/text";
+import { diff as diffBlock, section, table, text } from "../overlays/blocks";
+import { openPager } from "../overlays/pager";
+import type { Command } from "./command";
+
+const MAX_EDITS = 200;
+const MAX_FILES = 50;
+
+export const diff: Command = {
+  name: "diff",
+  description: "Show what this session has changed",
+  run: (app) =>
+    openPager(app, {
+      title: "Changes",
+      width: "wide",
+      async content() {
+        const { edits, files } = await app.port.query({ type: "diff" });
+        if (edits.length + files.length === 0) return [text("This session has changed nothing", "muted")];
+        const hidden = files.length - MAX_FILES;
+        return [
+          ...(edits.length > 0 ? [trail(edits)] : []),
+          ...files.slice(0, MAX_FILES).map(change),
+          ...(hidden > 0 ? [text(`… and ${plural(hidden, "more file")}`, "muted")] : []),
+        ];
+      },
+    }),
+};
+
+function trail(edits: EditRecord[]) {
+  const rows = edits
+    .slice(-MAX_EDITS)
+    .map(({ path, tool, bytes_delta, timestamp }) => [
+      path,
+      tool,
+      `${bytes_delta.toLocaleString("en", { signDisplay: "exceptZero" })} B`,
+      new Date(timestamp).toTimeString().slice(0, 5),
+    ]);
+  const heading = `${rows.length < edits.length ? `The last ${rows.length} of ` : ""}${plural(edits.length, "edit")}`;
+  return section(heading, table(rows, { right: [2] }));
+}
+
+const change = ({ path, diff }: FileDiff) =>
+  section(path, diff ? diffBlock(path, diff) : text("Binary, or too large to show", "muted"));

@@ -1,0 +1,43 @@
+import type { ModelOffer } from "../../protocol/queries";
+import { openPicker } from "../overlays/picker";
+import { formatTokens } from "../status/format";
+import type { Command } from "./command";
+
+/** A name that was typed has no provider, so it goes to the current one. */
+type Candidate = Omit<ModelOffer, "provider"> & { provider?: string };
+
+export const model: Command = {
+  name: "model",
+  description: "Choose the model",
+  run(app, argument) {
+    const choose = ({ id, provider }: Candidate) =>
+      app.port.send({ type: "SetModel", model: id, ...(provider && { provider }) });
+    if (argument !== "") return choose({ id: argument });
+
+    let problems: string[] = [];
+    return openPicker<Candidate>(app, {
+      title: "Model",
+      async items() {
+        const answer = await app.port.query({ type: "models" });
+        problems = answer.problems;
+        return answer.models;
+      },
+      row: (offer) => ({
+        label: offer.id,
+        detail: describe(offer),
+        current: offer.id === app.snapshot.model && offer.provider === app.snapshot.provider,
+      }),
+      typed: (id) => ({ id }),
+      note: () => problems.join(" "),
+      empty: "No models are listed. Type a name.",
+      choose,
+    });
+  },
+};
+
+function describe({ provider, window, price }: Candidate) {
+  if (!provider) return "use this name";
+  const dollars = (amount: number) => `$${Number(amount.toFixed(3))}`;
+  const cost = price && `${dollars(price.input)} in, ${dollars(price.output)} out per 1M`;
+  return [provider, window && formatTokens(window), cost].filter(Boolean).join(" · ");
+}

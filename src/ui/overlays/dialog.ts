@@ -1,0 +1,97 @@
+import { BoxRenderable, bold, fg, type KeyEvent, type PasteEvent } from "@opentui/core";
+import { messageOf } from "../../protocol/errors";
+import type { UiContext } from "../context";
+import { Label } from "../label";
+import { safeLine } from "../safe-text";
+import { fit } from "./fit";
+import type { Overlays } from "./overlays";
+
+export type DialogHost = UiContext & { readonly overlays: Overlays };
+
+/** What a key does, by its name as `chordOf` gives it. What `run` throws is shown to the user. */
+export type DialogKeys<Subject = void> = Record<string, { label: string; run(subject: Subject): unknown }>;
+
+export const WIDTHS = { narrow: 72, normal: 96, wide: 160 };
+const BORDER_AND_PADDING = 4;
+/** The borders and the row of hints. */
+const FRAME_ROWS = 3;
+
+/** A titled frame that floats over the conversation. A subclass fills `body`. */
+export abstract class Dialog {
+  readonly root: BoxRenderable;
+  readonly closed = Promise.withResolvers<void>();
+  protected readonly body: BoxRenderable;
+  private readonly footer: Label;
+
+  constructor(
+    protected readonly ui: DialogHost,
+    private readonly title: string,
+    private readonly maxWidth: number,
+  ) {
+    const { renderer } = ui;
+    this.root = new BoxRenderable(renderer, {
+      border: true,
+      borderStyle: "rounded",
+      paddingX: 1,
+    });
+    this.body = new BoxRenderable(renderer, { flexShrink: 1, minHeight: 1, overflow: "hidden" });
+    this.footer = new Label(renderer, { height: 1, wrapMode: "none", selectable: false });
+    this.root.add(this.body);
+    this.root.add(this.footer);
+  }
+
+  abstract handleKey(chord: string, key: KeyEvent): void;
+  handlePaste?(paste: PasteEvent): void;
+  /** Takes the cursor, if the dialog has a field. */
+  focus?(): void;
+  /** Brings the body up to date with the dialog's state, the theme and `room`. */
+  protected abstract drawBody(): void;
+  /** Keys and what they do, the most useful first. */
+  protected abstract hints(): [key: string, meaning: string][];
+
+  /** Safe to call after the dialog has closed, as a late answer does. */
+  draw() {
+    if (this.root.isDestroyed) return;
+    const { theme, snapshot, cramped } = this.ui;
+    const { width, height } = this.room;
+    this.root.width = width + BORDER_AND_PADDING;
+    this.root.maxHeight = height + FRAME_ROWS + (cramped ? 0 : 2);
+    this.root.backgroundColor = theme.background;
+    this.root.borderColor = theme.rule;
+    this.root.titleColor = theme.accent;
+    this.root.title = ` ${fit(safeLine(this.title), width - 2).trimEnd()} `;
+    this.root.bottomTitle = snapshot.approval ? " An approval is waiting " : undefined;
+    this.body.marginY = cramped ? 0 : 1;
+    this.drawBody();
+    this.drawHints(width);
+  }
+
+  close() {
+    this.ui.overlays.close(this);
+  }
+
+  /** The most that the body may take. A roomy window keeps the prompt and the status line in view. */
+  protected get room() {
+    const { renderer, cramped } = this.ui;
+    return {
+      width: Math.max(1, Math.min(renderer.width, this.maxWidth) - BORDER_AND_PADDING),
+      height: Math.max(1, renderer.height - FRAME_ROWS - (cramped ? 0 : 7)),
+    };
+  }
+
+  protected async attempt(work: () => unknown) {
+    await Promise.try(work).catch((error) => this.ui.toast(messageOf(error), "error"));
+  }
+
+  private drawHints(width: number) {
+    const { theme } = this.ui;
+    const hints: [string, string][] = [...this.hints(), ["esc", "close"]];
+    while (hints.length > 1 && Bun.stringWidth(hints.map((hint) => hint.join(" ")).join("  ")) > width) hints.pop();
+    this.footer.show(
+      ...hints.flatMap(([key, meaning]) => [bold(fg(theme.muted)(key)), fg(theme.muted)(` ${meaning}  `)]),
+    );
+  }
+}
+
+export const hintsOf = <Subject>(keys: DialogKeys<Subject> = {}) =>
+  Object.entries(keys).map(([key, { label }]): [string, string] => [key, label]);

@@ -1,0 +1,89 @@
+import { BoxRenderable, type KeyEvent, type PasteEvent } from "@opentui/core";
+import type { StateSnapshot } from "../../protocol/snapshot";
+import type { Modal, Part, UiContext } from "../context";
+import { chordOf } from "../keys/chord";
+import type { Dialog } from "./dialog";
+
+/** The open dialogs. Only the newest shows, and it has the keyboard. It must be updated after the approval panel. */
+export class Overlays implements Part, Modal {
+  readonly root: BoxRenderable;
+  private readonly stack: Dialog[] = [];
+  private release?: () => void;
+  private approvalId?: string;
+
+  constructor(private readonly ui: UiContext) {
+    this.root = new BoxRenderable(ui.renderer, {
+      position: "absolute",
+      top: 0,
+      left: 0,
+      right: 0,
+      bottom: 0,
+      zIndex: 10,
+      alignItems: "center",
+      visible: false,
+    });
+  }
+
+  /** Resolves when the dialog has closed. */
+  open(dialog: Dialog): Promise<void> {
+    this.stack.push(dialog);
+    this.root.add(dialog.root);
+    this.showNewest();
+    return dialog.closed.promise;
+  }
+
+  close(dialog: Dialog) {
+    if (!this.stack.includes(dialog)) return;
+    this.stack.splice(this.stack.indexOf(dialog), 1);
+    dialog.root.destroyRecursively();
+    dialog.closed.resolve();
+    this.showNewest();
+  }
+
+  update({ approval }: StateSnapshot) {
+    // A new approval has just taken the keyboard, in the middle of whatever the user was typing here.
+    if (approval?.id !== this.approvalId) this.showNewest();
+    this.approvalId = approval?.id;
+    this.draw();
+  }
+
+  /** Hidden dialogs too, because the old theme's styles are about to be destroyed. */
+  retheme() {
+    for (const dialog of this.stack) dialog.draw();
+  }
+
+  handleKey(key: KeyEvent) {
+    const chord = chordOf(key);
+    if (chord === "ctrl+z") return false;
+    if (chord === "esc" || chord === "ctrl+c") this.newest?.close();
+    else this.newest?.handleKey(chord, key);
+    return true;
+  }
+
+  handlePaste(paste: PasteEvent) {
+    this.newest?.handlePaste?.(paste);
+    return true;
+  }
+
+  private get newest() {
+    return this.stack.at(-1);
+  }
+
+  private showNewest() {
+    const { newest } = this;
+    this.release?.();
+    this.release = newest && this.ui.capture(this);
+    this.root.visible = newest !== undefined;
+    if (!newest) return;
+    for (const dialog of this.stack) dialog.root.visible = dialog === newest;
+    this.ui.renderer.currentFocusedRenderable?.blur();
+    newest.focus?.();
+    this.draw();
+  }
+
+  private draw() {
+    if (!this.newest) return;
+    this.root.paddingTop = this.ui.cramped ? 0 : 1;
+    this.newest.draw();
+  }
+}

@@ -1,0 +1,63 @@
+import { ScrollBoxRenderable } from "@opentui/core";
+import { messageOf } from "../../protocol/errors";
+import type { UiContext } from "../context";
+import type { Theme } from "../theme";
+import { type Block, text } from "./blocks";
+
+export type Content = () => Block[] | Promise<Block[]>;
+
+/** Blocks that load, then scroll. */
+export class Page {
+  readonly root: ScrollBoxRenderable;
+  private blocks: Block[] = [];
+  private drawn?: { blocks: Block[]; theme: Theme; width: number };
+  private latestLoad = 0;
+
+  constructor(
+    private readonly ui: UiContext,
+    private readonly onLoad: () => void,
+  ) {
+    this.root = new ScrollBoxRenderable(ui.renderer, {
+      flexGrow: 0,
+      flexShrink: 1,
+      minHeight: 1,
+      contentOptions: { minHeight: 0, gap: 1, paddingRight: 1 },
+    });
+  }
+
+  async load(content: Content) {
+    const load = ++this.latestLoad;
+    this.blocks = [text("Loading…", "muted")];
+    const blocks = await Promise.try(content).catch((error) => [text(messageOf(error), "error")]);
+    if (load !== this.latestLoad) return;
+    this.blocks = blocks;
+    this.onLoad();
+  }
+
+  draw(width: number) {
+    const { blocks, drawn, root } = this;
+    const { theme } = this.ui;
+    if (drawn?.blocks === blocks && drawn.theme === theme && drawn.width === width) return;
+    this.drawn = { blocks, theme, width };
+    root.verticalScrollbarOptions = { trackOptions: { foregroundColor: theme.rule, backgroundColor: "transparent" } };
+    for (const child of root.getChildren()) child.destroyRecursively();
+    // The scroll bar and its margin take two cells.
+    for (const block of blocks) root.add(block(this.ui, width - 2));
+    if (drawn?.blocks !== blocks) root.scrollTo(0);
+  }
+
+  scroll(chord: string) {
+    const { height, scrollHeight } = this.root;
+    const page = Math.max(1, height - 1);
+    const steps = {
+      up: -1,
+      down: 1,
+      pageup: -page,
+      pagedown: page,
+      space: page,
+      home: -scrollHeight,
+      end: scrollHeight,
+    };
+    this.root.scrollBy((steps as Record<string, number>)[chord] ?? 0);
+  }
+}

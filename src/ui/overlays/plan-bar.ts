@@ -1,0 +1,59 @@
+import { bold, fg } from "@opentui/core";
+import type { Mode } from "../../protocol/permission";
+import type { StateSnapshot } from "../../protocol/snapshot";
+import type { Part, UiContext } from "../context";
+import { Label, ONE_LINE } from "../label";
+
+const GO_AHEAD = "The plan is approved. Carry it out.";
+
+/** Offers to start the plan with which a turn in `plan` mode has ended. */
+export class PlanBar implements Part {
+  readonly root: Label;
+  offered = false;
+  private last?: { session: string; mode: Mode; busy: boolean };
+  private workingMode: Mode = "auto";
+  /** Entries up to this one are not plans, or have been approved. */
+  private settledSeq = -1;
+
+  constructor(private readonly ui: UiContext) {
+    this.root = new Label(ui.renderer, { ...ONE_LINE, marginLeft: 2, selectable: false });
+  }
+
+  update(snapshot: StateSnapshot) {
+    const { mode, transcript, turn_in_flight } = snapshot;
+    this.follow(snapshot);
+    const answer = transcript.findLast((entry) => entry.role !== "system" || entry.kind !== "info");
+    const planned = answer?.role === "assistant" && answer.content.trim() !== "" && answer.seq > this.settledSeq;
+    this.offered = mode === "plan" && !turn_in_flight && planned;
+    if (!this.offered) return this.root.show();
+
+    const { theme, renderer } = this.ui;
+    const offer = renderer.width < 72 ? " start the plan in" : " approve the plan and start it in";
+    const otherwise = renderer.width < 72 ? "" : " · or type what to change";
+    this.root.show(bold(fg(theme.accent)("enter")), fg(theme.muted)(`${offer} ${this.workingMode}${otherwise}`));
+  }
+
+  approve() {
+    const { port, snapshot } = this.ui;
+    this.settle(snapshot);
+    this.update(snapshot);
+    port.send({ type: "SetMode", mode: this.workingMode });
+    this.ui.submit(GO_AHEAD);
+  }
+
+  /** Shift+Tab reaches `plan` by way of `full`, and passing through a mode is not choosing it. */
+  private follow(snapshot: StateSnapshot) {
+    const { mode, turn_in_flight } = snapshot;
+    const session = `${snapshot.session_id} ${snapshot.transcript_epoch}`;
+    const { last } = this;
+    const opened = session !== last?.session;
+    if (opened || mode !== "plan") this.settle(snapshot);
+    if (mode !== "plan" && (opened || (turn_in_flight && !last.busy))) this.workingMode = mode;
+    if (mode === "plan" && (last?.mode === "ask" || last?.mode === "auto")) this.workingMode = last.mode;
+    this.last = { session, mode, busy: turn_in_flight };
+  }
+
+  private settle({ transcript }: StateSnapshot) {
+    this.settledSeq = transcript.at(-1)?.seq ?? -1;
+  }
+}
