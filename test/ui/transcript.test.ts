@@ -213,3 +213,20 @@ test.each([
   const { highlights } = await highlighter.highlightOnce(code, language);
   expect(highlights.map(([start, end, name]) => [code.slice(start, end), name])).toContainEqual([word, scope]);
 });
+
+test.each([true, false])("a closed fence is coloured (streaming: %p)", async (streaming) => {
+  const screen = await openScreen();
+  const text = "```py\nimport os\n```\n\nMore";
+  await highlighter.highlightOnce("", "python");
+  if (streaming) {
+    for (const length of [12, 20, text.length]) {
+      screen.port.set({ live: { text: text.slice(0, length), reasoning: "", tools: [] } });
+      await screen.text();
+    }
+  } else screen.port.append({ role: "assistant", content: text });
+  await screen.text();
+  await Promise.all(descendants(screen.renderer.root).map((view) => view.highlightingDone));
+  await screen.text();
+  const spans = screen.captureSpans().lines.flatMap((line) => line.spans);
+  expect(spans.map((span) => span.text)).toContain("import");
+});

@@ -28,6 +28,7 @@ export class Markdown {
       renderBlock: (block, { defaultRender }) => {
         const view = block.kind === "code" ? defaultRender() : undefined;
         if (streaming && view instanceof CodeRenderable) {
+          view.streaming = false;
           view.drawUnstyledText = true;
           // Highlighting a growing block again on every frame would take half a core.
           if (!block.closed) view.filetype = undefined;

@@ -10,8 +10,8 @@ import { Pages } from "./pages";
 import { Welcome } from "./welcome";
 
 /** In screens from the viewport: entries are mounted when the edge is nearer than one, and dropped beyond the other. */
-const MOUNT_WITHIN = 2;
-const DROP_BEYOND = 3;
+const MOUNT_WITHIN = 1;
+const DROP_BEYOND = 2;
 
 /**
  * The conversation. Only a run of entries around the viewport is mounted, so neither memory nor the cost of a frame
@@ -153,11 +153,10 @@ export class Transcript implements Part {
     const { rowsBelow } = this;
     // A selection that is being dragged needs all of its text.
     if (!renderer.getSelection()?.isDragging) {
-      const tooHigh = this.views.slice(0, -1).findLastIndex(({ root }) => root.y + root.height < y - far);
-      const tooLow = this.views.findIndex(({ root }) => root.y > y + height + far);
-      // The outermost one stays, so that the edge cannot come near enough to be mounted again.
-      const low = tooLow < 0 ? [] : this.views.slice(tooLow + 1);
-      this.drop([...this.views.slice(0, Math.max(0, tooHigh)), ...low]);
+      // The entries that straddle the limits stay, so that an edge cannot come near enough to be mounted again.
+      const first = this.views.findIndex(({ root }) => root.y + root.height >= y - far);
+      const last = this.views.findLastIndex(({ root }) => root.y <= y + height + far);
+      this.drop([...this.views.slice(0, first), ...this.views.slice(Math.max(0, last) + 1)]);
     }
 
     const firstSeq = this.views[0]?.entry.seq ?? 0;
