@@ -1,9 +1,11 @@
 import { RGBA, type ThemeMode } from "@opentui/core";
 import type { Env } from "../protocol/permission";
+import type { ThemeName } from "../protocol/settings";
 
-/** Colours by what they mean. There is none for the background, which stays the terminal's own. */
+/** Colours by what they mean. `background` is opaque, so it also hides what lies under an overlay. */
 export type Theme = Record<
   | "text"
+  | "background"
   | "muted"
   | "rule"
   | "accent"
@@ -21,9 +23,10 @@ export type Theme = Record<
 
 const hex = RGBA.fromHex;
 
-// Text takes the terminal's own colour, so it can be read even where the background was guessed wrong.
+// Text and background are the terminal's own, so they can be read even where its kind was guessed wrong.
 export const DARK: Theme = {
   text: RGBA.defaultForeground("#d8dbe2"),
+  background: RGBA.defaultBackground("#16181d"),
   muted: hex("#868c99"),
   rule: hex("#444a55"),
   accent: hex("#7fb4ca"),
@@ -40,6 +43,7 @@ export const DARK: Theme = {
 
 export const LIGHT: Theme = {
   text: RGBA.defaultForeground("#24282f"),
+  background: RGBA.defaultBackground("#fcfcfa"),
   muted: hex("#687080"),
   rule: hex("#c5cad3"),
   accent: hex("#1d6a8a"),
@@ -54,8 +58,29 @@ export const LIGHT: Theme = {
   callable: hex("#255cb0"),
 };
 
-/** `reported` is the terminal's answer about its background. Without one, `COLORFGBG` ends in 7 or 15 on white. */
-export function themeFor(env: Env, reported: ThemeMode | null): Theme {
-  const light = reported ? reported === "light" : /;(7|15)$/.test(env.COLORFGBG ?? "");
-  return light ? LIGHT : DARK;
+/** For `NO_COLOR`: `stripColour` turns what is drawn in it into plain, dim, bold and inverse text. */
+export const PLAIN: Theme = { ...DARK, addedBackground: DARK.background, removedBackground: DARK.background };
+
+const painted = (theme: Theme): Theme => ({
+  ...theme,
+  text: RGBA.fromInts(...theme.text.toInts()),
+  background: RGBA.fromInts(...theme.background.toInts()),
+});
+
+const ON_OWN_KIND = { dark: DARK, light: LIGHT };
+const ON_ANY_TERMINAL = { dark: painted(DARK), light: painted(LIGHT) };
+
+/** `reported` is the terminal's answer about its background. */
+export function themeFor(name: ThemeName, env: Env, reported: ThemeMode | null): Theme {
+  if (env.NO_COLOR) return PLAIN;
+  const kind = reported ?? kindFromEnv(env);
+  if (name === "auto") return ON_OWN_KIND[kind ?? "dark"];
+  return name === kind ? ON_OWN_KIND[name] : ON_ANY_TERMINAL[name];
+}
+
+/** `COLORFGBG` ends in the background's place among the sixteen colours, where 7 and 15 are white. */
+function kindFromEnv({ COLORFGBG = "" }: Env): ThemeMode | undefined {
+  const [, background] = /;(\d+)$/.exec(COLORFGBG) ?? [];
+  if (!background) return undefined;
+  return background === "7" || background === "15" ? "light" : "dark";
 }

@@ -1,15 +1,24 @@
+import { writeSync } from "node:fs";
 import { createCliRenderer } from "@opentui/core";
+import { jobControl } from "./job-control";
 import { runApp, type TuiOptions } from "./run-app";
+import { Attention } from "./status/attention";
 
 const CRASHES = ["uncaughtException", "unhandledRejection"] as const;
 
+const BELL = "\x07";
+const SAVE_TITLE = "\x1b[22;0t";
+// Emptied first, for terminals that cannot save one.
+const RESTORE_TITLE = "\x1b]0;\x07\x1b[23;0t";
+
 /**
- * Takes over the terminal until the user quits or `quit` aborts. It rejects on an uncaught error. Either way the
- * terminal has been restored by then; signals and the exit are the caller's.
+ * Takes over the terminal until the user quits, `quit` aborts or the terminal goes away. It rejects on an uncaught
+ * error. Either way the terminal has been restored by then; the signals that end a process, and the exit, are the caller's.
  */
 export async function runTui(options: TuiOptions): Promise<void> {
   if (options.quit.aborted) return;
   using _ = muteConsole();
+  using title = borrowTitle();
   const renderer = await createCliRenderer({
     exitOnCtrlC: false,
     exitSignals: [],
@@ -24,14 +33,49 @@ export async function runTui(options: TuiOptions): Promise<void> {
   // Left to itself, OpenTUI logs an uncaught error and carries on.
   const crash = Promise.withResolvers<never>();
   for (const event of CRASHES) process.on(event, crash.reject);
+  // These stay on: a terminal that has gone may fail again while the caller is ending the session's children.
+  const gone = () => renderer.destroy();
+  process.stdin.on("end", gone).on("error", gone);
+  process.stdout.on("error", gone);
   try {
+    using attention = new Attention(renderer, options.port, () => write(BELL));
+    using _jobs = jobControl(renderer, {
+      left: title.restore,
+      returned() {
+        title.save();
+        attention.showTitle();
+      },
+    });
     await Promise.race([runApp(renderer, options), crash.promise]);
   } finally {
     renderer.destroy();
-    await renderer.closed.finally(() => {
-      for (const event of CRASHES) process.off(event, crash.reject);
-    });
+    // It rejects when there is no terminal left to restore.
+    await Promise.allSettled([renderer.closed]);
+    for (const event of CRASHES) process.off(event, crash.reject);
   }
+}
+
+/** For the few sequences that OpenTUI has no call for. */
+function write(sequence: string) {
+  try {
+    writeSync(process.stdout.fd, sequence);
+  } catch {
+    // The terminal has gone or is not reading, and none of these is worth waiting for.
+  }
+}
+
+function borrowTitle() {
+  let saved = false;
+  const save = () => {
+    write(SAVE_TITLE);
+    saved = true;
+  };
+  const restore = () => {
+    if (saved) write(RESTORE_TITLE);
+    saved = false;
+  };
+  save();
+  return { save, restore, [Symbol.dispose]: restore };
 }
 
 /** OpenTUI logs what it recovers from, such as a highlighter that failed, and that would be printed over the screen. */

@@ -15,6 +15,7 @@ const IDLE: StateSnapshot = {
   model: "gpt-4o",
   effort: "auto",
   mode: "auto",
+  theme: "auto",
   transcript: [],
   transcript_epoch: 0,
   todos: [],

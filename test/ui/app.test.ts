@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
-import { DARK, LIGHT, themeFor } from "../../src/ui/theme";
+import { DARK, LIGHT } from "../../src/ui/theme";
 import { openScreen } from "./screen";
 
 test("the first frame names the mode, the model and the folder", async () => {
   const screen = await openScreen({ token_count: 1234 }, { env: { HOME: "/home/ada" } });
   const text = await screen.text();
   expect(text).toContain("zesdex  ~/project");
-  expect(text).toMatch(/auto · gpt-4o +main · 1.2k \/ 256k/);
+  expect(text).toMatch(/auto · gpt-4o +main · .*1.2k \/ 256k/);
 });
 
 test("an initial prompt is sent", async () => {
@@ -71,12 +71,6 @@ test.each([
   screen.resize(width, height);
   const text = await screen.text();
   for (const part of ["finish", "❯ my draft", "gpt-4o"]) expect(text).toContain(part);
-});
-
-test("the theme follows the terminal's answer, else COLORFGBG", () => {
-  expect(themeFor({}, null)).toBe(DARK);
-  expect(themeFor({ COLORFGBG: "0;15" }, null)).toBe(LIGHT);
-  expect(themeFor({ COLORFGBG: "0;15" }, "dark")).toBe(DARK);
 });
 
 test("a change of theme recolours the screen and moves nothing", async () => {

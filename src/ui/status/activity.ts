@@ -35,8 +35,10 @@ export class ActivityLine implements Part {
 function describe({ activity, live, turn_start }: StateSnapshot, now: number): string {
   const working = (verb: string) => `${verb} · ${formatDuration(now - (turn_start ?? now))} · esc to stop`;
   switch (activity?.phase) {
-    case "retrying":
-      return `Retrying in ${formatDuration(activity.until - now + 999)} · ${safeLine(activity.message)}`;
+    case "retrying": {
+      const wait = activity.until > now ? ` in ${formatDuration(activity.until - now + 999)}` : "";
+      return `Retrying${wait} · ${safeLine(activity.message)}`;
+    }
     case "cancelling":
       return "Stopping";
     case "compacting":

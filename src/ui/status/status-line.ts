@@ -1,16 +1,26 @@
-import { BoxRenderable, fg } from "@opentui/core";
+import { BoxRenderable, fg, type TextChunk } from "@opentui/core";
 import type { Mode } from "../../protocol/permission";
 import type { StateSnapshot } from "../../protocol/snapshot";
 import type { Part, UiContext } from "../context";
 import { Label, ONE_LINE } from "../label";
 import { safeLine } from "../safe-text";
 import type { Theme } from "../theme";
-import { formatTokens } from "./format";
+import { formatAge, formatCost, formatTokens } from "./format";
 
 const MODE_COLOURS: Record<Mode, keyof Theme> = { plan: "accent", ask: "success", auto: "muted", full: "warning" };
 const INDENT = 2;
+const SEPARATOR = " · ";
+const METER_CELLS = 8;
 
-/** The mode and the model, which always show, and on the right whatever else fits. */
+/** The model and the mode always show. The rest are given room in this order. */
+const BY_IMPORTANCE = ["tokens", "effort", "cost", "branch", "meter", "usage", "age"] as const;
+
+type Field = "mode" | "model" | (typeof BY_IMPORTANCE)[number];
+
+const LEFT: Field[] = ["mode", "model", "effort"];
+const RIGHT: Field[] = ["branch", "meter", "tokens", "usage", "cost", "age"];
+
+/** How the session is set up on the left, what it has used on the right. */
 export class StatusLine implements Part {
   readonly root: BoxRenderable;
   private readonly left: Label;
@@ -24,15 +34,48 @@ export class StatusLine implements Part {
     this.root.add(this.right);
   }
 
-  update({ mode, model, branch, token_count, context_window }: StateSnapshot) {
+  update(snapshot: StateSnapshot) {
     const { theme, renderer } = this.ui;
-    const muted = fg(theme.muted);
-    const name = ` · ${safeLine(model)}`;
-    this.left.show(fg(theme[MODE_COLOURS[mode]])(mode), muted(name));
-
-    const room = renderer.width - 3 * INDENT - Bun.stringWidth(mode + name);
-    const meter = `${formatTokens(token_count)} / ${formatTokens(context_window)}`;
-    const choices = branch ? [`${safeLine(branch)} · ${meter}`, meter] : [meter];
-    this.right.show(muted(choices.find((text) => Bun.stringWidth(text) <= room) ?? ""));
+    const fields = fieldsOf(snapshot, theme);
+    const shown = fitting(fields, renderer.width - 2 * INDENT);
+    const side = (names: Field[]) =>
+      names
+        .filter((name) => shown.has(name))
+        .flatMap((name) => [fields[name], fg(theme.muted)(name === "meter" ? " " : SEPARATOR)])
+        .slice(0, -1);
+    this.left.show(...side(LEFT));
+    this.right.show(...side(RIGHT));
   }
+}
+
+/** A field with nothing to say is empty. */
+function fieldsOf(snapshot: StateSnapshot, theme: Theme): Record<Field, TextChunk> {
+  const { mode, effort, usage, token_count, context_window } = snapshot;
+  const muted = fg(theme.muted);
+  const share = Math.min(1, token_count / context_window);
+  const filled = Math.round(share * METER_CELLS);
+  const byShare = fg(share >= 0.9 ? theme.error : share >= 0.7 ? theme.warning : theme.muted);
+  return {
+    mode: fg(theme[MODE_COLOURS[mode]])(mode),
+    model: muted(safeLine(snapshot.model)),
+    effort: muted(effort === "auto" ? "" : `${effort} effort`),
+    branch: muted(safeLine(snapshot.branch ?? "")),
+    meter: byShare("▰".repeat(filled).padEnd(METER_CELLS, "▱")),
+    tokens: byShare(`${formatTokens(token_count)} / ${formatTokens(context_window)}`),
+    usage: muted(usage.tokens_in > 0 ? `↑${formatTokens(usage.tokens_in)} ↓${formatTokens(usage.tokens_out)}` : ""),
+    cost: muted(usage.cost === undefined ? "" : formatCost(usage.cost)),
+    age: muted(formatAge(Date.now() - snapshot.session_start)),
+  };
+}
+
+function fitting(fields: Record<Field, TextChunk>, columns: number): Set<Field> {
+  const widthOf = (name: Field) => SEPARATOR.length + Bun.stringWidth(fields[name].text);
+  const shown = new Set<Field>(["mode", "model"]);
+  let room = columns + SEPARATOR.length - widthOf("mode") - widthOf("model");
+  for (const name of BY_IMPORTANCE) {
+    if (fields[name].text === "" || widthOf(name) > room) continue;
+    shown.add(name);
+    room -= widthOf(name);
+  }
+  return shown;
 }

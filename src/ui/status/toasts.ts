@@ -10,15 +10,16 @@ export const TOAST_MS: Record<Tone, number> = { info: 2500, error: 8000 };
 export class Toasts implements Part {
   readonly root: Label;
   private current?: { message: string; tone: Tone; cancelTimer: () => void };
-  private seenId?: number;
+  private seen?: string;
 
   constructor(private readonly ui: UiContext) {
     this.root = new Label(ui.renderer, { wrapMode: "word", marginLeft: 2 });
   }
 
-  update({ toast }: StateSnapshot) {
-    if (toast && toast.id !== this.seenId) this.show(toast.message, "error");
-    this.seenId = toast?.id;
+  update({ session_id, toast }: StateSnapshot) {
+    const latest = `${session_id} ${toast?.id}`;
+    if (toast && latest !== this.seen) this.show(toast.message, "error");
+    this.seen = latest;
     this.draw();
   }
 
@@ -36,6 +37,7 @@ export class Toasts implements Part {
     if (!this.current) return this.root.show();
     const { theme, cramped } = this.ui;
     this.root.maxHeight = cramped ? 2 : 3;
-    this.root.show(fg(this.current.tone === "error" ? theme.error : theme.muted)(this.current.message));
+    const { message, tone } = this.current;
+    this.root.show(tone === "error" ? fg(theme.error)(`✗ ${message}`) : fg(theme.muted)(message));
   }
 }

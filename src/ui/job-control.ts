@@ -1,0 +1,45 @@
+import { type CliRenderer, RendererControlState } from "@opentui/core";
+
+/** Time for the signals that arrived while the process was stopped to reach their handlers. */
+const SETTLE_MS = 50;
+
+type Hooks = { left(): void; returned(): void };
+
+/** Gives the terminal to the shell on SIGTSTP, and takes it back, redrawn, however the process was stopped. */
+export function jobControl(renderer: CliRenderer, { left, returned }: Hooks): Disposable {
+  const hasTerminal = () => !renderer.isDestroyed && renderer.controlState !== RendererControlState.EXPLICIT_SUSPENDED;
+  let changingHands = false;
+
+  async function leaveTerminal(meanwhile?: () => void) {
+    changingHands = true;
+    await renderer.suspend();
+    left();
+    meanwhile?.();
+    // `kill %1` wakes a job in order to end it, and touching the terminal from the background would stop it again.
+    await Bun.sleep(SETTLE_MS);
+    if (renderer.isDestroyed) return;
+    await renderer.resume();
+    returned();
+    changingHands = false;
+  }
+
+  /** Stops the whole group, as the terminal would, or a launcher such as `bun run` would keep the shell waiting. */
+  function stop() {
+    process.off("SIGTSTP", onStop);
+    process.kill(0, "SIGTSTP");
+    process.on("SIGTSTP", onStop);
+  }
+
+  function onStop() {
+    if (hasTerminal()) void leaveTerminal(stop);
+    // The terminal is with $EDITOR, which restores it itself.
+    else if (!changingHands) stop();
+  }
+
+  function onContinue() {
+    if (hasTerminal()) void leaveTerminal();
+  }
+
+  process.on("SIGTSTP", onStop).on("SIGCONT", onContinue);
+  return { [Symbol.dispose]: () => process.off("SIGTSTP", onStop).off("SIGCONT", onContinue) };
+}

@@ -1,0 +1,80 @@
+import { basename } from "node:path";
+import { type CliRenderer, RendererControlState } from "@opentui/core";
+import type { Port } from "../../protocol/port";
+import type { StateSnapshot } from "../../protocol/snapshot";
+import { oneLine } from "../../protocol/text";
+import { safeLine } from "../safe-text";
+
+/** In a terminal that does not report its focus, this long without input means that the user has left. */
+export const AWAY_MS = 30_000;
+
+/** Owns the window's title, and calls back a user who has left. No word of a model's reaches the title. */
+export class Attention {
+  private readonly cleanup = new DisposableStack();
+  private last?: StateSnapshot;
+  private call?: "Done" | "Needs approval";
+  private focused?: boolean;
+  private lastInput: number;
+
+  constructor(
+    private readonly renderer: CliRenderer,
+    port: Port,
+    private readonly ring: () => void,
+  ) {
+    this.lastInput = renderer.clock.now();
+    this.listen(renderer.keyInput, "keypress", () => this.attend());
+    this.listen(renderer.keyInput, "paste", () => this.attend());
+    this.listen(renderer, "focus", () => {
+      this.focused = true;
+      this.attend();
+    });
+    this.listen(renderer, "blur", () => {
+      this.focused = false;
+    });
+    this.cleanup.defer(port.subscribe((snapshot) => this.update(snapshot)));
+  }
+
+  showTitle() {
+    if (!this.last || !this.hasTerminal) return;
+    const name = `zesdex · ${oneLine(safeLine(basename(this.last.cwd)), 40)}`;
+    this.renderer.setTerminalTitle(this.call ? `● ${this.call} · ${name}` : name);
+  }
+
+  [Symbol.dispose]() {
+    this.cleanup.dispose();
+  }
+
+  private get hasTerminal() {
+    return !this.renderer.isDestroyed && this.renderer.controlState !== RendererControlState.EXPLICIT_SUSPENDED;
+  }
+
+  private get isAway() {
+    return this.focused === undefined ? this.renderer.clock.now() - this.lastInput >= AWAY_MS : !this.focused;
+  }
+
+  private update(snapshot: StateSnapshot) {
+    const before = this.last;
+    this.last = snapshot;
+    const asks = snapshot.approval && snapshot.approval.id !== before?.approval?.id;
+    const ended = before?.turn_in_flight && !snapshot.turn_in_flight;
+    if ((asks || ended) && this.isAway) {
+      this.call = asks ? "Needs approval" : "Done";
+      this.ring();
+      this.showTitle();
+    } else if (snapshot.cwd !== before?.cwd) this.showTitle();
+  }
+
+  private attend() {
+    this.lastInput = this.renderer.clock.now();
+    // A key proves that a report of lost focus is out of date.
+    this.focused ||= undefined;
+    if (!this.call) return;
+    this.call = undefined;
+    this.showTitle();
+  }
+
+  private listen(source: NodeJS.EventEmitter, event: string, listener: () => void) {
+    source.on(event, listener);
+    this.cleanup.defer(() => source.off(event, listener));
+  }
+}
