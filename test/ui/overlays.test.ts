@@ -73,7 +73,7 @@ test("a model's name can be typed when the list fails", async () => {
 test("/resume lists this folder first", async () => {
   const screen = await open();
   screen.port.answers.sessions = () => [session("far", "/srv/other", 1), session("near", "/home/ada/project", 50)];
-  expect(await screen.run("/resume")).toMatch(/Title near +2d ago +this folder.*\n.*Title far +1h ago +srv\/other/);
+  expect(await screen.run("/resume")).toMatch(/Title near +2d ago · this folder.*\n.*Title far +1h ago · srv\/other/);
   screen.keys.pressEnter();
   expect(screen.port.sent).toEqual([{ type: "Open", cwd: "/home/ada/project", session_id: "near" }]);
 });
@@ -140,6 +140,24 @@ test("with no key, a prompt is kept while the user logs in, and the key never sh
   expect(after).toContain("❯ Fix the build");
   expect(after).not.toContain("sk-");
   expect(screen.port.sent).toEqual([]);
+});
+
+test("with no key, a prompt from the command line waits behind one dialog", async () => {
+  const screen = await open({ needs_login: true }, { initialPrompt: "Fix the build" });
+  expect(await screen.see()).toContain("Choose a provider");
+  screen.keys.pressEscape();
+  expect(await screen.see()).not.toContain("Choose a provider");
+  expect(await screen.see()).toContain("❯ Fix the build");
+  expect(screen.port.sent).toEqual([]);
+});
+
+test("a provider that has a key needs no new one", async () => {
+  const screen = await open();
+  screen.port.answers.providers = () => [{ ...PROVIDERS[0], has_key: true }];
+  screen.port.answers.login = ({ key }) => ({ model: key === undefined ? "kept" : "replaced" });
+  await screen.run("/login");
+  await screen.run("");
+  expect(await screen.run("")).toContain("using kept");
 });
 
 test("Enter starts a plan once, in the mode that was in use and not one passed on the way", async () => {

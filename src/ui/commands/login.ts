@@ -26,14 +26,15 @@ export function openLogin(app: App) {
 /** Asks for a key in place of sending a prompt that would fail. Commands need no key. */
 export function heldForLogin(app: App, text: string) {
   const held = app.snapshot.needs_login && !/^(?:!|\/[\w:-]+(?:\s|$))/.test(text);
-  if (held) void openLogin(app);
+  if (held && !app.overlays.root.visible) void openLogin(app);
   return held;
 }
 
 const askForKey = (app: App, offer: ProviderOffer) =>
   openInput(app, {
     title: `${offer.label} key`,
-    placeholder: "Paste your API key",
+    placeholder: offer.has_key ? "Paste a new key, or Enter to keep it" : "Paste your API key",
+    optional: offer.has_key,
     message: `It is checked, then saved in a file that only you can read. You can also set ${offer.key_variable}.`,
     masked: true,
     busy: "Checking the key…",

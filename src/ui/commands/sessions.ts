@@ -25,7 +25,7 @@ export const resume: Command = {
       },
       row: (session) => ({
         label: session.title || "Untitled",
-        detail: `${age(session.updated_at).padEnd(8)}  ${isHere(session) ? "this folder" : folderName(session.cwd)}`,
+        detail: `${age(session.updated_at)} · ${isHere(session) ? "this folder" : folderName(session.cwd)}`,
         current: session.id === app.snapshot.session_id,
       }),
       empty: "There are no earlier sessions",

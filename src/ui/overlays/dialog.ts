@@ -56,7 +56,6 @@ export abstract class Dialog {
     const { width, height } = this.room;
     this.root.width = width + BORDER_AND_PADDING;
     this.root.maxHeight = height + FRAME_ROWS + (cramped ? 0 : 2);
-    this.root.backgroundColor = theme.background;
     this.root.borderColor = theme.rule;
     this.root.titleColor = theme.accent;
     this.root.title = ` ${fit(safeLine(this.title), width - 2).trimEnd()} `;

@@ -8,13 +8,15 @@ import { Field, type FieldOptions } from "./field";
 export type InputOptions = FieldOptions & {
   title: string;
   message?: string;
+  /** Lets an empty line be submitted. */
+  optional?: boolean;
   /** Shown while `submit` runs. */
   busy?: string;
   /** The dialog closes when this succeeds. What it throws is shown in place, and the user can try again. */
   submit(value: string): unknown;
 };
 
-/** Asks for one line of text, which cannot be empty. */
+/** Asks for one line of text. */
 export const openInput = (ui: DialogHost, options: InputOptions) => ui.overlays.open(new Input(ui, options));
 
 class Input extends Dialog {
@@ -63,7 +65,7 @@ class Input extends Dialog {
 
   private async submit() {
     const { value } = this.field;
-    if (value === "") return;
+    if (value === "" && !this.options.optional) return;
     this.busy = true;
     this.draw();
     try {
@@ -77,7 +79,7 @@ class Input extends Dialog {
   /** A server may quote the secret that it refuses, and a refused secret is no use to edit unseen. */
   private fail(message: string, value: string) {
     const { masked } = this.options;
-    this.error = safeLine(masked ? message.replaceAll(value, "•••") : message);
+    this.error = safeLine(masked && value ? message.replaceAll(value, "•••") : message);
     this.busy = false;
     if (this.root.isDestroyed) return this.ui.toast(this.error, "error");
     if (masked) this.field.clear();

@@ -7,6 +7,8 @@ import type { Dialog } from "./dialog";
 /** The open dialogs. Only the newest shows, and it has the keyboard. It must be updated after the approval panel. */
 export class Overlays implements Part, Modal {
   readonly root: BoxRenderable;
+  /** Blanks the rows that a dialog takes, so that no scraps of the conversation show beside it. */
+  private readonly band: BoxRenderable;
   private readonly stack: Dialog[] = [];
   private release?: () => void;
   private approvalId?: string;
@@ -19,15 +21,16 @@ export class Overlays implements Part, Modal {
       right: 0,
       bottom: 0,
       zIndex: 10,
-      alignItems: "center",
       visible: false,
     });
+    this.band = new BoxRenderable(ui.renderer, { alignItems: "center" });
+    this.root.add(this.band);
   }
 
   /** Resolves when the dialog has closed. */
   open(dialog: Dialog): Promise<void> {
     this.stack.push(dialog);
-    this.root.add(dialog.root);
+    this.band.add(dialog.root);
     this.showNewest();
     return dialog.closed.promise;
   }
@@ -49,6 +52,7 @@ export class Overlays implements Part, Modal {
 
   /** Hidden dialogs too, because the old theme's styles are about to be destroyed. */
   retheme() {
+    this.band.backgroundColor = this.ui.theme.background;
     for (const dialog of this.stack) dialog.draw();
   }
 
@@ -83,7 +87,7 @@ export class Overlays implements Part, Modal {
 
   private draw() {
     if (!this.newest) return;
-    this.root.paddingTop = this.ui.cramped ? 0 : 1;
+    this.band.paddingTop = this.ui.cramped ? 0 : 1;
     this.newest.draw();
   }
 }
