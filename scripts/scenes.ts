@@ -3,7 +3,7 @@ import type { Stage, StageOptions } from "./stage";
 
 export type Scene = StageOptions & { name: string; play(stage: Stage): Promise<unknown> };
 
-export const PROJECT = {
+const PROJECT = {
   "src/cart.ts": `export type Item = { cents: number; quantity: number };
 
 export function total(items: Item[], percentOff = 0) {
@@ -18,6 +18,14 @@ test("a discounted total is a whole number of cents", () => {
   expect(total([{ cents: 1999, quantity: 1 }], 15)).toBe(1699);
 });
 `,
+};
+
+/** What a scene starts from, unless it says otherwise. */
+export const SET: StageOptions = {
+  columns: 104,
+  rows: 28,
+  files: PROJECT,
+  settings: { allow: ["bash(bun test*)", "bash(seq *)", "bash(sleep *)"] },
 };
 
 const REQUEST = "Checkout fails with a 15% coupon: the payment API says the amount is invalid. Fix it.";
@@ -59,7 +67,7 @@ const afterFix = (...keys: string[]) =>
 
 const ASK = ["--mode", "ask"];
 
-export const README_SCENE: Scene = { name: "session", play: fixBug };
+export const README_SCENE: Scene = { name: "session", rows: 24, play: fixBug };
 
 export const SCENES: Scene[] = [
   README_SCENE,

@@ -4,7 +4,7 @@
  */
 import { join } from "node:path";
 import { Resvg } from "@resvg/resvg-js";
-import { PROJECT, README_SCENE, SCENES, type Scene } from "./scenes";
+import { README_SCENE, SCENES, type Scene, SET } from "./scenes";
 import { openStage } from "./stage";
 import { terminalSvg } from "./terminal-svg";
 
@@ -12,7 +12,7 @@ import { terminalSvg } from "./terminal-svg";
 const SETTLE_MS = 1000;
 
 async function photograph({ play, ...options }: Scene, kind: "dark" | "light", path: string, zoom = 1) {
-  await using stage = openStage({ columns: 104, rows: 28, files: PROJECT, kind, ...options });
+  await using stage = openStage({ ...SET, kind, ...options });
   await stage.terminal.sees(/\w/);
   await play(stage);
   await Bun.sleep(SETTLE_MS);

@@ -6,20 +6,28 @@ import { Terminal, type TerminalOptions } from "../test/support/terminal";
 
 const BIN = join(import.meta.dir, "../bin/zesdex.ts");
 
-export type StageOptions = Partial<TerminalOptions> & { files?: Record<string, string>; args?: string[] };
+export type StageOptions = Partial<TerminalOptions> & {
+  files?: Record<string, string>;
+  args?: string[];
+  settings?: object;
+};
 
 /** The real program in a terminal, with a scratch home, a repository at `~/shop` and a scripted model. */
-export function openStage({ files = {}, args = [], ...options }: StageOptions = {}) {
+export function openStage({ files = {}, args = [], settings = {}, ...options }: StageOptions = {}) {
   const home = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "zesdex-")));
   const cwd = join(home, "shop");
   for (const [name, content] of Object.entries({ "README.md": "# Shop\n", ...files })) {
     fs.mkdirSync(dirname(join(cwd, name)), { recursive: true });
     fs.writeFileSync(join(cwd, name), content);
   }
+  const data = join(home, "data");
+  fs.mkdirSync(data);
+  fs.writeFileSync(join(data, "settings.json"), JSON.stringify(settings));
   const model = serveModel();
   const env = {
     PATH: `${dirname(process.execPath)}:${process.env.PATH}`,
     HOME: home,
+    ZESDEX_HOME: data,
     LANG: "C.UTF-8",
     ZESDEX_DISCOVER: "",
     OPENAI_API_KEY: "sk-test-key",

@@ -5,19 +5,24 @@ const SETTLE_MS = 50;
 
 type Hooks = { left(): void; returned(): void };
 
+/** False while the shell or an editor has it, and after the end. */
+export const hasTerminal = ({ isDestroyed, controlState }: CliRenderer) =>
+  !isDestroyed && controlState !== RendererControlState.EXPLICIT_SUSPENDED;
+
 /** Gives the terminal to the shell on SIGTSTP, and takes it back, redrawn, however the process was stopped. */
 export function jobControl(renderer: CliRenderer, { left, returned }: Hooks): Disposable {
-  const hasTerminal = () => !renderer.isDestroyed && renderer.controlState !== RendererControlState.EXPLICIT_SUSPENDED;
   let changingHands = false;
 
   async function leaveTerminal(meanwhile?: () => void) {
     changingHands = true;
     await renderer.suspend();
     left();
+    process.on("exit", dieBySignal);
     meanwhile?.();
     // `kill %1` wakes a job in order to end it, and touching the terminal from the background would stop it again.
     await Bun.sleep(SETTLE_MS);
     if (renderer.isDestroyed) return;
+    process.off("exit", dieBySignal);
     await renderer.resume();
     returned();
     changingHands = false;
@@ -31,15 +36,21 @@ export function jobControl(renderer: CliRenderer, { left, returned }: Hooks): Di
   }
 
   function onStop() {
-    if (hasTerminal()) void leaveTerminal(stop);
+    if (hasTerminal(renderer)) void leaveTerminal(stop);
     // The terminal is with $EDITOR, which restores it itself.
     else if (!changingHands) stop();
   }
 
   function onContinue() {
-    if (hasTerminal()) void leaveTerminal();
+    if (hasTerminal(renderer)) void leaveTerminal();
   }
 
   process.on("SIGTSTP", onStop).on("SIGCONT", onContinue);
   return { [Symbol.dispose]: () => process.off("SIGTSTP", onStop).off("SIGCONT", onContinue) };
+}
+
+/** Bun's own exit resets the terminal, which stops a background job just short of its end. */
+function dieBySignal() {
+  process.removeAllListeners("SIGTERM");
+  process.kill(process.pid, "SIGTERM");
 }

@@ -102,7 +102,7 @@ export class Terminal {
 
   async submit(text: string) {
     this.type(text);
-    await this.sees(text.slice(-20));
+    await this.sees(text.split(" ").at(-1)!.slice(-20));
     await this.press("enter");
   }
 

@@ -17,6 +17,11 @@ export class ActivityLine implements Part {
     this.root = new Label(ui.renderer, { ...ONE_LINE, selectable: false });
   }
 
+  retheme() {
+    // For the ellipsis, which is otherwise white.
+    this.root.fg = this.ui.theme.muted;
+  }
+
   update(snapshot: StateSnapshot) {
     this.stopTicking?.();
     if (!snapshot.turn_in_flight || snapshot.approval) return this.root.show();

@@ -1,8 +1,9 @@
 import { basename } from "node:path";
-import { type CliRenderer, RendererControlState } from "@opentui/core";
+import type { CliRenderer } from "@opentui/core";
 import type { Port } from "../../protocol/port";
 import type { StateSnapshot } from "../../protocol/snapshot";
 import { oneLine } from "../../protocol/text";
+import { hasTerminal } from "../job-control";
 import { safeLine } from "../safe-text";
 
 /** In a terminal that does not report its focus, this long without input means that the user has left. */
@@ -35,17 +36,13 @@ export class Attention {
   }
 
   showTitle() {
-    if (!this.last || !this.hasTerminal) return;
+    if (!this.last || !hasTerminal(this.renderer)) return;
     const name = `zesdex · ${oneLine(safeLine(basename(this.last.cwd)), 40)}`;
     this.renderer.setTerminalTitle(this.call ? `● ${this.call} · ${name}` : name);
   }
 
   [Symbol.dispose]() {
     this.cleanup.dispose();
-  }
-
-  private get hasTerminal() {
-    return !this.renderer.isDestroyed && this.renderer.controlState !== RendererControlState.EXPLICIT_SUSPENDED;
   }
 
   private get isAway() {

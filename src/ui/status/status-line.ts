@@ -34,6 +34,11 @@ export class StatusLine implements Part {
     this.root.add(this.right);
   }
 
+  retheme() {
+    // For the ellipsis, which is otherwise white.
+    this.left.fg = this.ui.theme.muted;
+  }
+
   update(snapshot: StateSnapshot) {
     const { theme, renderer } = this.ui;
     const fields = fieldsOf(snapshot, theme);

@@ -38,6 +38,6 @@ export class Toasts implements Part {
     const { theme, cramped } = this.ui;
     this.root.maxHeight = cramped ? 2 : 3;
     const { message, tone } = this.current;
-    this.root.show(tone === "error" ? fg(theme.error)(`✗ ${message}`) : fg(theme.muted)(message));
+    this.root.show(fg(tone === "error" ? theme.error : theme.muted)(message));
   }
 }
