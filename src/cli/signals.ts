@@ -1,4 +1,4 @@
-const EXIT_STATUS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 } as const;
+const EXIT_STATUS = { SIGHUP: 129, SIGINT: 130, SIGQUIT: 131, SIGTERM: 143 } as const;
 export type EndSignal = keyof typeof EXIT_STATUS;
 
 export const statusFor = (signal: EndSignal) => EXIT_STATUS[signal];
@@ -6,7 +6,7 @@ export const statusFor = (signal: EndSignal) => EXIT_STATUS[signal];
 /** Aborts, with the signal's name as its reason, when the process is asked to end. A second Ctrl+C ends it at once. */
 export function endRequested(): AbortSignal {
   const controller = new AbortController();
-  for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) {
+  for (const signal of ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"] as const) {
     process.on(signal, () => {
       if (signal === "SIGINT" && controller.signal.aborted) process.exit(statusFor(signal));
       controller.abort(signal);

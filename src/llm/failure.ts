@@ -38,7 +38,11 @@ export class Rejection extends ModelError {
   ) {
     const { failure, advice } = judge(complaint, endpoint);
     const said = withoutKey(complaint.message, endpoint).replace(/(?<![.!?…])$/, ".");
-    super(`${shown(url)} answered ${complaint.status}: ${said} ${advice}`, failure);
+    // A retry has one line on the screen, and its path is not in doubt.
+    super(
+      `${failure.kind === "transient" ? url.host : shown(url)} answered ${complaint.status}: ${said} ${advice}`,
+      failure,
+    );
   }
 }
 

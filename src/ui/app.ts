@@ -80,8 +80,8 @@ export class App implements UiContext {
   update(snapshot: StateSnapshot): void {
     this.snapshot = snapshot;
     const theme = themeFor(snapshot.theme, this.env, this.renderer.themeMode);
-    if (theme !== this.theme) return this.setTheme(theme);
-    for (const part of this.parts) part.update(snapshot);
+    if (theme !== this.theme) this.setTheme(theme);
+    else for (const part of this.parts) part.update(snapshot);
   }
 
   private setTheme(theme: Theme) {

@@ -29,7 +29,10 @@ export const COMMANDS: Command[] = [
   {
     name: "reload",
     description: "Read the settings and instruction files again",
-    run: (app) => app.port.send({ type: "Reload" }),
+    run(app) {
+      app.port.send({ type: "Reload" });
+      app.toast("Reading the settings and instructions again");
+    },
   },
   { name: "quit", aliases: ["exit"], description: "Leave zesdex", run: (app) => app.quit() },
 ];

@@ -9,7 +9,8 @@ export function submit(app: App, text: string): boolean {
   if (text.startsWith("!")) return runShell(app, text.slice(1).trim());
   const [, name, argument = ""] = SLASH_COMMAND.exec(text) ?? [];
   if (name === undefined) {
-    sendPrompt(app, text);
+    // A space in front only says that this is not a command.
+    sendPrompt(app, text.replace(/^ (?=[!/])/, ""));
     return true;
   }
 

@@ -16,11 +16,9 @@ export type Binding = {
 export const BINDINGS: Binding[] = [
   {
     keys: ["enter"],
-    description: "After a plan, on an empty draft: approve it and start",
-    when: (app) => app.plan.offered && app.prompt.draft === "",
-    run: (app) => app.plan.approve(),
+    description: "Send; during a turn, steer; after a plan, approve it",
+    run: (app) => (app.plan.offered && app.prompt.draft === "" ? app.plan.approve() : app.prompt.enter()),
   },
-  { keys: ["enter"], description: "Send; during a turn, steer", run: (app) => app.prompt.enter() },
   { keys: ["shift+enter", "alt+enter", "ctrl+j"], description: "New line", run: (app) => app.prompt.newLine() },
   { keys: ["up"], description: "Earlier prompt, or take back a queued one", run: (app) => app.prompt.move(-1) },
   { keys: ["down"], description: "Later prompt", run: (app) => app.prompt.move(1) },

@@ -4,10 +4,13 @@ import type { Modal, Part, UiContext } from "../context";
 import { chordOf } from "../keys/chord";
 import type { Dialog } from "./dialog";
 
+/** An empty prompt and the status line, which stay in view. */
+const PROMPT_ROWS = 4;
+
 /** The open dialogs. Only the newest shows, and it has the keyboard. It must be updated after the approval panel. */
 export class Overlays implements Part, Modal {
   readonly root: BoxRenderable;
-  /** Blanks the rows that a dialog takes, so that no scraps of the conversation show beside it. */
+  /** Blanks the conversation, so that no scraps of it look like part of the dialog. */
   private readonly band: BoxRenderable;
   private readonly stack: Dialog[] = [];
   private release?: () => void;
@@ -88,6 +91,7 @@ export class Overlays implements Part, Modal {
   private draw() {
     if (!this.newest) return;
     this.band.paddingTop = this.ui.cramped ? 0 : 1;
+    this.band.minHeight = Math.max(0, this.ui.renderer.height - (this.ui.cramped ? 0 : PROMPT_ROWS));
     this.newest.draw();
   }
 }

@@ -36,6 +36,6 @@ class Pager extends Dialog {
   }
 
   protected hints(): [string, string][] {
-    return this.keys ? hintsOf(this.keys) : [["↑↓", "scroll"]];
+    return hintsOf(this.keys);
   }
 }

@@ -56,7 +56,7 @@ export class Menu {
       }
       const label = safeLine(item.label).padEnd(item.detail ? column : 0);
       row.show(
-        item === this.selected ? bold(fg(theme.accent)(`› ${label}`)) : fg(theme.text)(`  ${label}`),
+        item === this.selected ? bold(fg(theme.accent)(`❯ ${label}`)) : fg(theme.text)(`  ${label}`),
         fg(theme.muted)(item.detail && room > 1 ? oneLine(safeLine(item.detail), room) : ""),
       );
     }

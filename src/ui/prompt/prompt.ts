@@ -1,7 +1,6 @@
 import { BoxRenderable, decodePasteBytes, fg, type KeyEvent, type PasteEvent } from "@opentui/core";
 import type { StateSnapshot } from "../../protocol/snapshot";
 import type { App } from "../app";
-import { sendPrompt } from "../commands/submit";
 import type { Part } from "../context";
 import { editText } from "../editor";
 import { Label, ONE_LINE } from "../label";
@@ -115,8 +114,8 @@ export class Prompt implements Part {
     // First, because a command may set a draft of its own.
     this.input.clear();
     // A `!` or `/` that is hidden in a chip must not run anything.
-    if (text[0] !== shown[0]) sendPrompt(this.app, text);
-    else if (!this.app.submit(text)) return this.setDraft(text);
+    const hidden = text[0] !== shown[0] && /^[!/]/.test(text);
+    if (!this.app.submit(hidden ? ` ${text}` : text)) return this.setDraft(text);
     this.recall.history.add(text);
   }
 

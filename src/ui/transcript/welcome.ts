@@ -18,7 +18,7 @@ export class Welcome implements Part {
     const folder = env.HOME && `${cwd}/`.startsWith(`${env.HOME}/`) ? `~${cwd.slice(env.HOME.length)}` : cwd;
     this.root.show(
       bold(fg(theme.accent)("zesdex")),
-      fg(theme.muted)(`  ${safeLine(folder)}\n\nenter send · ctrl+j new line · shift+tab mode · ctrl+d quit`),
+      fg(theme.muted)(`  ${safeLine(folder)}\n\n/help · @ file · ! shell · shift+tab mode · ctrl+p all commands`),
     );
   }
 }
