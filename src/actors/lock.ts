@@ -1,14 +1,9 @@
 import { assign, sendParent, setup } from "xstate";
 import { messageOf } from "../protocol/errors";
+import { inUseMessage, type LockHolder } from "../protocol/log";
 import { lastingEffect, promisedEffect } from "./effects";
 
-export type LockHolder = { pid: number; host: string };
-
 export type LockReport = { type: "LockHeld" } | { type: "LockRefused"; message: string } | { type: "LockLost" };
-
-const refusal = (id: string, { pid, host }: LockHolder) =>
-  `Session ${id.slice(0, 8)} is in use by process ${pid} on ${host}. Quit that zesdex (or \`kill ${pid}\`), ` +
-  `or work on a copy: \`zesdex sessions fork ${id.slice(0, 8)}\`.`;
 
 /** The right to write to a session. */
 export const lockMachine = setup({
@@ -37,7 +32,7 @@ export const lockMachine = setup({
           {
             target: "refused",
             actions: assign(({ context, event }) => ({
-              refusal: event.output && refusal(context.session_id, event.output),
+              refusal: event.output && inUseMessage(context.session_id, event.output),
             })),
           },
         ],

@@ -1,3 +1,4 @@
+import { compactedView } from "../context/compacted-view";
 import type { HistoryEvent } from "../protocol/events";
 import { isMessage, type LogEntry } from "../protocol/log";
 import type { Logged, Todo } from "../protocol/message";
@@ -49,7 +50,7 @@ export function addUsage(a: Usage, b: Usage): Usage {
 }
 
 /** The event that a log entry stands for. A live session and a resumed one fold the same events, so they agree. */
-export function eventFor(entry: LogEntry): HistoryEvent | undefined {
+export function eventFor(entry: LogEntry, messages: readonly Logged[]): HistoryEvent | undefined {
   if (isMessage(entry)) {
     if (entry.role === "user") return { type: "UserMessage", message: entry };
     if (entry.role === "assistant") return { type: "AssistantMessage", message: entry };
@@ -57,7 +58,20 @@ export function eventFor(entry: LogEntry): HistoryEvent | undefined {
     return { type: "ToolResult", id, call_id, name, output: content, is_error, subject, details };
   }
   if (entry.type === "usage") return { type: "Usage", ...entry.usage };
+  if (entry.type === "compaction") return { type: "Compacted", messages: compactedView(messages, entry) };
   if (entry.type !== "note") return undefined;
   const { kind, message } = entry;
   return kind === "error" ? { type: "Error", message } : { type: "SystemNote", kind, message };
 }
+
+/** The history once `entries` have been logged. */
+export function historyAfter(messages: readonly Logged[], entries: LogEntry[]): readonly Logged[] {
+  return entries.reduce((history, entry) => {
+    if (isMessage(entry)) return [...history, entry];
+    return entry.type === "compaction" ? compactedView(history, entry) : history;
+  }, messages);
+}
+
+/** The events for entries that were logged together. A compaction is never logged together with a message. */
+export const eventsFor = (entries: LogEntry[], messages: readonly Logged[]) =>
+  entries.flatMap((entry) => eventFor(entry, messages) ?? []);

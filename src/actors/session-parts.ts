@@ -1,6 +1,7 @@
 import { assign, enqueueActions, type ParameterizedObject, sendTo, setup } from "xstate";
 import type { Adjustment, Errand, SessionAction } from "../protocol/actions";
 import type { HistoryEvent, Outcome, PortEvent } from "../protocol/events";
+import type { Logged } from "../protocol/message";
 import type { Approval, Mode } from "../protocol/permission";
 import type { Activity, Prompt, StateSnapshot } from "../protocol/snapshot";
 import { lastingEffect, promisedEffect } from "./effects";
@@ -28,6 +29,7 @@ export type SessionContext = SessionInput &
     refusal?: string;
   };
 
+export type ErrandInput = { errand?: Errand; messages: readonly Logged[] };
 export type ErrandEvent = { type: "Cancel" | "Approve" | "Inbox" };
 export type ErrandReport = TurnReport | { type: "Finished"; outcome: Outcome };
 
@@ -72,7 +74,7 @@ export const sessionParts = setup({
     lock: lockMachine,
     turn: turnMachine,
     /** Does work other than a turn, sending `ErrandReport`s. */
-    errand: lastingEffect<ErrandEvent, Errand | undefined>("errand"),
+    errand: lastingEffect<ErrandEvent, ErrandInput>("errand"),
     /** Replays the log, and mends what a crash left. */
     load: promisedEffect<History>("load"),
     /** Ends the session's processes and closes its files. */

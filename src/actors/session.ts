@@ -39,6 +39,7 @@ export const sessionMachine = sessionParts.createMachine({
     SetTheme: adjust,
     Reload: adjust,
     Shell: refuseErrand,
+    Compact: refuseErrand,
     Toast: { actions: { type: "toast", params: ({ event }) => event } },
     Happened: {
       actions: enqueueActions(({ event, enqueue }) => {
@@ -85,6 +86,7 @@ export const sessionMachine = sessionParts.createMachine({
       on: {
         Submit: { target: "busy", actions: { type: "enqueue", params: ({ event }) => event } },
         Shell: startErrand,
+        Compact: startErrand,
       },
     },
 
@@ -112,7 +114,13 @@ export const sessionMachine = sessionParts.createMachine({
             },
           },
         },
-        errand: { invoke: { id: "work", src: "errand", input: ({ context }) => context.errand } },
+        errand: {
+          invoke: {
+            id: "work",
+            src: "errand",
+            input: ({ context: { errand, runtime } }) => ({ errand, messages: [...runtime.messages] }),
+          },
+        },
       },
       on: {
         Submit: { actions: [{ type: "enqueue", params: ({ event }) => event }, "shareQueue"] },

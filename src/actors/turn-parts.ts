@@ -4,13 +4,15 @@ import { REPEATS_TO_STOP, repetitions } from "../context/repetition";
 import type { Action } from "../protocol/actions";
 import { messageOf } from "../protocol/errors";
 import type { HistoryEvent, Outcome } from "../protocol/events";
-import { isMessage, type LogEntry, type LogRecord } from "../protocol/log";
+import type { LogEntry, LogRecord } from "../protocol/log";
 import type { Logged, ToolCall } from "../protocol/message";
 import type { Reply } from "../protocol/model";
+import { ModelError } from "../protocol/model";
 import type { Approval } from "../protocol/permission";
 import type { Activity, Prompt } from "../protocol/snapshot";
+import { compactionMachine } from "./compaction";
 import { lastingEffect, promisedEffect } from "./effects";
-import { eventFor } from "./runtime";
+import { eventsFor, historyAfter } from "./runtime";
 import { type digest, retryDelay } from "./turn-rules";
 
 /** A call that has been validated and judged. With neither `refusal` nor `approval`, it may run. */
@@ -40,6 +42,10 @@ type Context = TurnInput & {
   attempt: number;
   retry: { delay: number; message: string };
   digest?: ReturnType<typeof digest>;
+  crowded: boolean;
+  /** How often in a row the provider has found the request too large. */
+  overflows: number;
+  compacted: LogRecord[];
   batch: Admission[];
   outcome: Outcome;
   error?: string;
@@ -48,17 +54,19 @@ type Context = TurnInput & {
 export const doing = (activity: Activity) => ({ type: "report", params: { type: "Doing", activity } }) as const;
 
 /** The actions that take in what an effect has logged: it joins this turn's history, and is reported. */
-export const absorb = <Args>(logged: (args: Args) => LogEntry[]) =>
+export const absorb = <Event>(logged: (event: Event) => LogEntry[]) =>
   [
-    { type: "remember", params: logged },
     {
       type: "report",
-      params: (args: Args): TurnReport => ({
+      params: ({ context, event }: { context: Context; event: Event }): TurnReport => ({
         type: "Happened",
-        events: logged(args).flatMap((entry) => eventFor(entry) ?? []),
+        events: eventsFor(logged(event), context.messages),
       }),
     },
+    { type: "remember", params: ({ event }: { event: Event }) => logged(event) },
   ] as const;
+
+const MOST_OVERFLOWS = 6;
 
 /** How long running tools get to end after a cancel. */
 const CANCEL_DEADLINE_MS = 10_000;
@@ -69,10 +77,12 @@ export const waiting = ({ batch }: Context) => batch.find((admission) => admissi
 export const turnParts = setup({
   types: { input: {} as TurnInput, output: {} as TurnOutput, context: {} as Context, events: {} as Events },
   actors: {
-    /** Logs `records`, then the prompts, with whatever must accompany them. */
-    prepare: promisedEffect<LogEntry[], { prompts: Prompt[]; records: LogRecord[]; messages: readonly Logged[] }>(
-      "prepare",
-    ),
+    /** Logs `records`, then the prompts with whatever accompanies them, and says whether the window is `crowded`. */
+    prepare: promisedEffect<
+      { entries: LogEntry[]; crowded: boolean },
+      { prompts: Prompt[]; records: LogRecord[]; messages: readonly Logged[] }
+    >("prepare"),
+    compaction: compactionMachine,
     /** One attempt at a request. */
     stream: promisedEffect<Reply, { messages: readonly Logged[] }>("stream"),
     /** Logs the records, after any reply that was left half-streamed. */
@@ -87,7 +97,7 @@ export const turnParts = setup({
     /** Keeps the rules that the user chose to allow always. */
     allow: (_, _rules: string[]) => {},
     remember: assign(({ context }, entries: LogEntry[]) => ({
-      messages: [...context.messages, ...entries.filter(isMessage)],
+      messages: historyAfter(context.messages, entries),
     })),
     fail: assign((_, { error }: { error: unknown }) => ({ outcome: "failed", error: messageOf(error) })),
     cancel: assign({ outcome: "cancelled" }),
@@ -99,6 +109,9 @@ export const turnParts = setup({
     stuck: ({ context }) => context.inbox.length === 0 && repetitions(context.messages) >= REPEATS_TO_STOP,
     mayRetry: ({ context }, { error }: { error: unknown }) =>
       context.attempt < context.maxRetries && retryDelay(error, context.attempt) !== undefined,
+    mayShrink: ({ context }, { error }: { error: unknown }) =>
+      context.overflows < MOST_OVERFLOWS && error instanceof ModelError && error.failure.kind === "overflow",
+    stopping: ({ context }) => context.outcome !== "done",
     needsApproval: ({ context }) => waiting(context) !== undefined,
   },
   delays: { backoff: ({ context }) => context.retry.delay, cancelDeadline: CANCEL_DEADLINE_MS },

@@ -8,7 +8,7 @@ import { plural } from "../protocol/text";
 import { absorb, doing, turnParts, waiting } from "./turn-parts";
 import { denial, digest, retryDelay } from "./turn-rules";
 
-const absorbOutput = absorb(({ event }: { event: { output: LogEntry[] } }) => event.output);
+const absorbOutput = absorb((event: { output: LogEntry[] }) => event.output);
 const failWithError = { type: "fail", params: ({ event }: { event: { error: unknown } }) => event } as const;
 
 /** One turn: requests and tool calls, until the model has an answer. Every agent is this machine. */
@@ -20,6 +20,9 @@ export const turnMachine = turnParts.createMachine({
     step: 0,
     attempt: 0,
     retry: { delay: 0, message: "" },
+    crowded: false,
+    overflows: 0,
+    compacted: [],
     batch: [],
     outcome: "done",
   }),
@@ -32,7 +35,7 @@ export const turnMachine = turnParts.createMachine({
   states: {
     deciding: {
       always: [
-        { guard: ({ context }) => context.outcome !== "done", target: "ending" },
+        { guard: "stopping", target: "ending" },
         { guard: "callsRemain", target: "admitting" },
         { guard: "answered", target: "finished" },
         { guard: "outOfSteps", target: "stepLimit" },
@@ -52,12 +55,14 @@ export const turnMachine = turnParts.createMachine({
         }),
         onDone: {
           target: "prepared",
-          actions: enqueueActions(({ context: { inbox, taking }, enqueue }) => {
-            const ids = taking.map(({ id }) => id);
-            enqueue.assign({ inbox: inbox.filter(({ id }) => !ids.includes(id)) });
-            if (ids.length > 0) enqueue({ type: "report", params: { type: "Took", ids } });
-            for (const action of absorbOutput) enqueue(action);
-          }),
+          actions: [
+            { type: "report", params: ({ context }) => ({ type: "Took", ids: context.taking.map(({ id }) => id) }) },
+            ...absorb((event: { output: { entries: LogEntry[] } }) => event.output.entries),
+            assign(({ context: { inbox, taking }, event }) => ({
+              inbox: inbox.filter(({ id }) => !taking.some((taken) => taken.id === id)),
+              crowded: event.output.crowded,
+            })),
+          ],
         },
         onError: { target: "ending", actions: failWithError },
       },
@@ -65,7 +70,41 @@ export const turnMachine = turnParts.createMachine({
       on: { Cancel: { actions: "cancel" } },
     },
     prepared: {
-      always: [{ guard: ({ context }) => context.outcome !== "done", target: "ending" }, { target: "streaming" }],
+      always: [
+        { guard: "stopping", target: "ending" },
+        { guard: ({ context }) => context.crowded, target: "compacting" },
+        { target: "streaming" },
+      ],
+    },
+
+    compacting: {
+      entry: doing({ phase: "compacting" }),
+      initial: "working",
+      states: {
+        working: {
+          invoke: {
+            src: "compaction",
+            input: ({ context: { messages } }) => ({ messages }),
+            onDone: {
+              target: "saving",
+              actions: enqueueActions(({ event: { output }, enqueue }) => {
+                enqueue.assign({ compacted: output.records, crowded: false });
+                if (output.error) enqueue({ type: "fail", params: { error: output.error } });
+              }),
+            },
+            onError: { target: "#turn.ending", actions: failWithError },
+          },
+        },
+        saving: {
+          invoke: {
+            src: "record",
+            input: ({ context }) => context.compacted,
+            onDone: { target: "#turn.prepared", actions: [...absorbOutput, doing({ phase: "streaming" })] },
+            onError: { target: "#turn.ending", actions: failWithError },
+          },
+          on: { Cancel: { actions: "cancel" } },
+        },
+      },
     },
 
     streaming: {
@@ -78,9 +117,16 @@ export const turnMachine = turnParts.createMachine({
             digest: digest(event.output, context.digest),
             step: context.step + 1,
             attempt: 0,
+            overflows: 0,
           })),
         },
         onError: [
+          {
+            // The request has taught us the real window, so preparing it again finds it crowded.
+            guard: { type: "mayShrink", params: ({ event }) => event },
+            target: "preparing",
+            actions: assign({ overflows: ({ context }) => context.overflows + 1 }),
+          },
           {
             guard: { type: "mayRetry", params: ({ event }) => event },
             target: "backingOff",
@@ -149,7 +195,7 @@ export const turnMachine = turnParts.createMachine({
     tools: {
       invoke: { id: "runner", src: "run", input: ({ context }) => context.batch },
       on: {
-        Recorded: { actions: absorb(({ event }: { event: { entries: LogEntry[] } }) => event.entries) },
+        Recorded: { actions: absorb((event: { entries: LogEntry[] }) => event.entries) },
         Ran: { target: "deciding", actions: assign({ batch: [] }) },
         Broke: { target: "ending", actions: failWithError },
       },

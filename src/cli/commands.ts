@@ -31,4 +31,15 @@ export const RUN: Command = {
   load: () => import("./commands/run"),
 };
 
-export const COMMANDS: Command[] = [TUI, RUN];
+export const COMMANDS: Command[] = [
+  TUI,
+  RUN,
+  {
+    name: "sessions",
+    usage: "list | show ID | search TEXT | export ID | fork ID | delete ID",
+    about: "look through and manage sessions",
+    flags: ["json"],
+    examples: ['zesdex sessions search "connection refused"', "zesdex sessions export 3f2a > notes.md"],
+    load: () => import("./commands/sessions"),
+  },
+];

@@ -19,7 +19,7 @@ export function helpFor(command: Command): string {
     ...(top ? ["zesdex: a coding agent for the terminal that never loses work"] : []),
     section(
       "Usage",
-      shown.map((one) => [usageOf(one), one.about]),
+      shown.flatMap((one) => [[usageOf(one)], [`    ${one.about}`]]),
     ),
     section("Flags", flags.map(flagRow)),
     section(

@@ -1,4 +1,4 @@
-import { type Message, type Prefix, userText } from "../protocol/message";
+import { type Message, type Prefix, wholeText } from "../protocol/message";
 
 /** What a provider's framing adds to each message. */
 const FRAMING_TOKENS = 4;
@@ -22,7 +22,7 @@ export class TokenMeter {
   }
 
   message(message: Message) {
-    return this.cached(message, () => FRAMING_TOKENS + this.countText(textOf(message)));
+    return this.cached(message, () => FRAMING_TOKENS + this.countText(wholeText(message)));
   }
 
   prefix(prefix: Prefix) {
@@ -50,10 +50,4 @@ export class TokenMeter {
     this.counts.set(key, tokens);
     return tokens;
   }
-}
-
-function textOf(message: Message) {
-  if (message.role === "user") return userText(message);
-  if (message.role === "tool") return message.content;
-  return message.content + (message.calls ?? []).map((call) => call.name + call.arguments).join("");
 }

@@ -1,4 +1,5 @@
 import { fromCallback, fromPromise } from "xstate";
+import { historyAfter } from "../actors/runtime";
 import { turnMachine } from "../actors/turn";
 import type { Admission, RunnerReport } from "../actors/turn-parts";
 import type { ProgressEvent } from "../protocol/events";
@@ -7,6 +8,8 @@ import type { Logged, Prefix } from "../protocol/message";
 import type { Purpose } from "../protocol/model";
 import type { Prompt } from "../protocol/snapshot";
 import type { CallPath } from "./call-path";
+import { compactionFor } from "./compactor";
+import type { Ledger } from "./ledger";
 import type { ModelLink } from "./model-link";
 
 /** What makes the turn machine one agent rather than another. */
@@ -14,6 +17,7 @@ export type Agent = {
   purpose: Purpose;
   model: ModelLink;
   calls: CallPath;
+  ledger: Ledger;
   prefix(): Prefix;
   /** Logs and syncs, or throws. */
   append(records: LogRecord[]): LogEntry[];
@@ -31,9 +35,12 @@ export function turnFor(agent: Agent) {
   return turnMachine.provide({
     actions: { allow: (_, rules) => agent.allow(rules) },
     actors: {
-      prepare: fromPromise(async ({ input: { records, prompts, messages } }) =>
-        agent.append([...records, ...(await agent.prepare(prompts, messages))]),
-      ),
+      prepare: fromPromise(async ({ input: { records, prompts, messages } }) => {
+        const entries = agent.append([...records, ...(await agent.prepare(prompts, messages))]);
+        return { entries, crowded: await agent.model.isCrowded(agent.prefix(), historyAfter(messages, entries)) };
+      }),
+
+      compaction: compactionFor(agent),
 
       stream: fromPromise(async ({ input: { messages }, signal }) => {
         unfinished = "";

@@ -3,7 +3,7 @@ import type { Admission } from "../actors/turn-parts";
 import { failedResult, parseArguments, unansweredCalls } from "../context/repair";
 import { Failure, messageOf } from "../protocol/errors";
 import type { ProgressEvent } from "../protocol/events";
-import type { LogRecord } from "../protocol/log";
+import type { LogEntry, LogRecord } from "../protocol/log";
 import type { Logged, ToolCall } from "../protocol/message";
 import { keepEnds, plural } from "../protocol/text";
 import { judge, type Policy } from "../tools/permission";
@@ -19,6 +19,7 @@ export type CallPathOptions = {
   tools: Tool[];
   workspace: Workspace;
   spillFolder: string;
+  log(): Iterable<LogEntry>;
   /** Nobody can answer an approval. */
   unattended: boolean;
   policy(): Policy;
@@ -65,12 +66,18 @@ export class CallPath {
   async run({ call, subject, refusal }: Admission, signal: AbortSignal): Promise<LogRecord[]> {
     const valid = this.valid.get(call);
     if (refusal !== undefined || !valid) return [failedResult(call, refusal ?? "Not admitted.", subject)];
-    const { workspace, onProgress, afterwards } = this.options;
+    const { workspace, log, onProgress, afterwards } = this.options;
     const { id: call_id, name } = call;
     onProgress({ type: "ToolStart", call_id, name, subject });
     try {
       const onOutput = (text: string) => onProgress({ type: "ToolOutput", call_id, text });
-      const outcome = await valid.tool.run(valid.args, { workspace, spillPath: valid.spillPath, signal, onOutput });
+      const outcome = await valid.tool.run(valid.args, {
+        workspace,
+        log,
+        spillPath: valid.spillPath,
+        signal,
+        onOutput,
+      });
       const { is_error = false, details, edit } = outcome;
       const addition = await afterwards(valid, outcome);
       const content = truncate(outcome.content) + (addition ? `\n\n${addition}` : "");

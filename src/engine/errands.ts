@@ -1,9 +1,12 @@
 import { fromCallback } from "xstate";
-import { eventFor } from "../actors/runtime";
-import type { ErrandEvent, ErrandReport } from "../actors/session-parts";
+import { eventsFor } from "../actors/runtime";
+import type { ErrandEvent, ErrandInput, ErrandReport } from "../actors/session-parts";
+import type { TurnReport } from "../actors/turn-parts";
 import type { Errand } from "../protocol/actions";
 import { messageOf } from "../protocol/errors";
 import { type LogRecord, note } from "../protocol/log";
+import type { Logged } from "../protocol/message";
+import { compactNow } from "./compactor";
 import type { MainAgent } from "./main-agent";
 import type { Surroundings } from "./surroundings";
 import { runUserCommand } from "./user-command";
@@ -11,7 +14,10 @@ import { runUserCommand } from "./user-command";
 export type ErrandContext = {
   around: Surroundings;
   agent: MainAgent;
+  /** The history when the errand began. */
+  messages: readonly Logged[];
   signal: AbortSignal;
+  report(report: TurnReport): void;
   /** Logs the records, and shows them. */
   record(records: LogRecord[]): void;
 };
@@ -20,7 +26,7 @@ type Runners = {
   [Type in Errand["type"]]: (errand: Extract<Errand, { type: Type }>, context: ErrandContext) => Promise<void>;
 };
 
-const RUNNERS: Runners = { Shell: runUserCommand };
+const RUNNERS: Runners = { Shell: runUserCommand, Compact: compactNow };
 
 const run = <Type extends Errand["type"]>(
   errand: Extract<Errand, { type: Type }> & { type: Type },
@@ -29,15 +35,15 @@ const run = <Type extends Errand["type"]>(
 
 /** The session machine's `errand` effect. */
 export const errandsFor = (around: Surroundings, agent: MainAgent) =>
-  fromCallback<ErrandEvent, Errand | undefined>(({ input, receive, sendBack }) => {
-    if (!input) return;
+  fromCallback<ErrandEvent, ErrandInput>(({ input: { errand, messages }, receive, sendBack }) => {
+    if (!errand) return;
     const report: (report: ErrandReport) => void = sendBack;
     const cancel = new AbortController();
     receive(({ type }) => type === "Cancel" && cancel.abort());
     const record = (records: LogRecord[]) =>
-      report({ type: "Happened", events: agent.append(records).flatMap((entry) => eventFor(entry) ?? []) });
+      report({ type: "Happened", events: eventsFor(agent.append(records), messages) });
 
-    run(input, { around, agent, signal: cancel.signal, record })
+    run(errand, { around, agent, messages, signal: cancel.signal, record, report })
       .then(
         () => (cancel.signal.aborted ? "cancelled" : "done"),
         (error) => {

@@ -13,6 +13,7 @@ import { specOf } from "../tools/spec";
 import type { Agent } from "./agent";
 import { CallPath } from "./call-path";
 import { FolderInstructions } from "./folder-instructions";
+import { Ledger } from "./ledger";
 import { mentionedFiles } from "./mentions";
 import { Preferences } from "./preferences";
 import type { Surroundings } from "./surroundings";
@@ -21,6 +22,7 @@ import type { Surroundings } from "./surroundings";
 export class MainAgent implements Agent {
   readonly purpose = "turn";
   readonly calls: CallPath;
+  readonly ledger = new Ledger();
   readonly preferences: Preferences;
   private loggedPrefix?: Prefix;
   /** For the context meter, until the first step logs the real one. */
@@ -42,6 +44,7 @@ export class MainAgent implements Agent {
       tools: BUILTIN_TOOLS,
       workspace,
       spillFolder,
+      log: () => store.entries(),
       unattended: options.unattended ?? false,
       policy: () => this.policy(),
       onProgress: around.onProgress,
@@ -55,6 +58,7 @@ export class MainAgent implements Agent {
 
   /** Takes note of an entry of the log, whether replayed or new. */
   observe(entry: LogEntry) {
+    this.ledger.observe(entry);
     if ("role" in entry) {
       if (entry.role === "tool" && entry.details?.seen) this.around.workspace.seen.restore(entry.details.seen);
     } else if (entry.type === "prefix") this.loggedPrefix = { system: entry.system, tools: entry.tools };

@@ -1,14 +1,32 @@
-import { failedResult, INTERRUPTED, unansweredCalls } from "../context/repair";
-import type { LogRecord } from "../protocol/log";
-import type { Logged } from "../protocol/message";
+import { failedResult, INTERRUPTED, parseArguments, unansweredCalls } from "../context/repair";
+import { type LogRecord, note } from "../protocol/log";
+import type { Logged, ToolCall } from "../protocol/message";
 import type { SessionStore } from "../store/session-store";
 import { readSpill } from "../workspace/spill";
 import { spillPathOf } from "./call-path";
 
+const MOST_LINES_NAMED = 10;
+
 /** What to log so that a session which was not closed is whole again. Nothing is run a second time. */
 export function recoveryRecords(store: SessionStore, messages: readonly Logged[]): LogRecord[] {
-  return unansweredCalls(messages).map((call) => {
+  const results = unansweredCalls(messages).map((call) => {
     const printed = readSpill(spillPathOf(store.path("output"), messages, call));
-    return failedResult(call, printed ? `${INTERRUPTED} It had printed:\n${printed}` : INTERRUPTED);
+    return failedResult(call, printed ? `${INTERRUPTED} It had printed:\n${printed}` : INTERRUPTED, subjectOf(call));
   });
+  const draft = store.recoverDraft();
+  const records = [...results, ...(draft?.trim() ? [note("partial", draft)] : [])];
+  if (records.length === 0) return [];
+  return [...records, note("warning", "The last turn was cut short. Nothing was run again; send a prompt to go on.")];
+}
+
+function subjectOf(call: ToolCall) {
+  const { command, path } = parseArguments(call) ?? {};
+  return String(command ?? path ?? "");
+}
+
+export function damageNotice(lines: number[]) {
+  const named = lines.slice(0, MOST_LINES_NAMED).join(", ");
+  const more = lines.length > MOST_LINES_NAMED ? ` and ${lines.length - MOST_LINES_NAMED} more` : "";
+  const where = `${lines.length === 1 ? "line" : "lines"} ${named}${more}`;
+  return `messages.jsonl is damaged at ${where}. The damaged bytes were skipped, and everything else was loaded.`;
 }

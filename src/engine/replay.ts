@@ -10,8 +10,8 @@ export const emptyHistory = (maxLines: number): History => ({
 });
 
 export function replay({ runtime, transcript }: History, entry: LogEntry) {
-  if ("type" in entry && entry.type === "session") runtime.session_start = entry.at;
-  const event = eventFor(entry);
+  if ("type" in entry && entry.type === "session" && runtime.messages.length === 0) runtime.session_start = entry.at;
+  const event = eventFor(entry, runtime.messages);
   if (!event) return;
   fold(runtime, event);
   transcript.add(event);
@@ -22,7 +22,7 @@ export function transcriptPage(entries: Iterable<LogEntry>, before: number, limi
   const page = new Transcript(Math.max(1, limit));
   for (const entry of entries) {
     if (page.count >= before) break;
-    const event = eventFor(entry);
+    const event = eventFor(entry, []);
     if (event) page.add(event);
   }
   return page.entries();

@@ -29,7 +29,7 @@ export async function planSession(data: DataFolder, options: SessionOptions, def
   const env = options.env ?? defaultEnv;
   const settings = await checkedSettings(data);
   const earlier = earlierSession(data, options);
-  if (earlier) refuseIfNewer(earlier);
+  if (earlier) refuseIfNewer(data, earlier);
   const cwd = realFolder(earlier?.cwd && fs.existsSync(earlier.cwd) ? earlier.cwd : options.cwd);
   const chosen = await chooseModel({ flags: options, logged: earlier?.choice, env, settings, keys: savedKeys(data) });
   if (!chosen.endpoint && options.unattended) throw new UsageError(noKeyMessage(chosen.choice.provider));

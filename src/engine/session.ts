@@ -1,5 +1,5 @@
 import { type Actor, createActor, fromCallback, fromPromise, waitFor } from "xstate";
-import { type LockHolder, lockMachine } from "../actors/lock";
+import { lockMachine } from "../actors/lock";
 import { eventFor } from "../actors/runtime";
 import { sessionMachine } from "../actors/session";
 import type { History } from "../actors/session-parts";
@@ -7,7 +7,7 @@ import { loadTokenizer } from "../llm/tokens";
 import type { SessionAction } from "../protocol/actions";
 import { Failure } from "../protocol/errors";
 import type { PortEvent } from "../protocol/events";
-import { note } from "../protocol/log";
+import { type LockHolder, note } from "../protocol/log";
 import type { Port, Unsubscribe } from "../protocol/port";
 import type { StateSnapshot } from "../protocol/snapshot";
 import { SessionStore } from "../store/session-store";
@@ -18,7 +18,7 @@ import { errandsFor } from "./errands";
 import { liveAfter, NOTHING_LIVE } from "./live-step";
 import { MainAgent } from "./main-agent";
 import { ModelLink } from "./model-link";
-import { recoveryRecords } from "./recovery";
+import { damageNotice, recoveryRecords } from "./recovery";
 import { emptyHistory, replay } from "./replay";
 import type { SessionPlan } from "./session-plan";
 import type { Surroundings } from "./surroundings";
@@ -56,7 +56,7 @@ export class Session {
       store: new SessionStore(data, id, cwd),
       workspace: new Workspace(cwd, env),
       project: projectRoot(cwd),
-      model: new ModelLink(chosen, settings, id),
+      model: new ModelLink(chosen, settings, id, data),
       mode: () => this.context.mode,
       toast: (message) => this.actor.send({ type: "Toast", message }),
       onProgress: (event) => this.publish(event),
@@ -143,15 +143,19 @@ export class Session {
   private load(): History {
     const { store, model } = this.around;
     const history = emptyHistory(model.settings.max_lines);
-    store.load((entry) => {
+    const warnings = new Set<string>();
+    const damaged = store.load((entry) => {
+      if ("type" in entry && entry.type === "note" && entry.kind === "warning") warnings.add(entry.message);
       this.agent.observe(entry);
       replay(history, entry);
     });
     const notices = model.chosen.notice ? [note("info", model.chosen.notice)] : [];
+    const damage = damaged.length > 0 && damageNotice(damaged);
+    if (damage && !warnings.has(damage)) notices.push(note("warning", damage));
     const mended = this.agent.append([...recoveryRecords(store, history.runtime.messages), ...notices]);
     for (const entry of mended) {
       replay(history, entry);
-      const event = eventFor(entry);
+      const event = eventFor(entry, []);
       if (event?.type === "SystemNote") this.openingNotes.push(event);
     }
     return history;
@@ -159,6 +163,8 @@ export class Session {
 
   private publish(event: PortEvent) {
     this.live = liveAfter(this.live, event);
+    if (event.type === "Delta" && event.kind === "text") this.around.store.addToDraft(event.text);
+    if (event.type === "Retry") this.around.store.dropDraft();
     if (event.type === "Done") {
       this.updateDerived();
       this.readBranch();

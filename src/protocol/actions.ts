@@ -21,6 +21,8 @@ export const Adjustment = z.discriminatedUnion("type", [
 export const Errand = z.discriminatedUnion("type", [
   /** Runs the user's own command. The model sees it and its output. */
   z.object({ type: z.literal("Shell"), command: words("a command") }),
+  /** Summarises the conversation now. */
+  z.object({ type: z.literal("Compact"), focus: z.string().optional() }),
 ]);
 
 export const SessionAction = z.discriminatedUnion("type", [

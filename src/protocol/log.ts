@@ -4,10 +4,22 @@ import type { ModelChoice, Purpose, Usage } from "./model";
 /** The version of a session's files. A session with a higher one is refused. */
 export const FORMAT_VERSION = 1;
 
+/** How the model's history was made smaller. See `context/compacted-view.ts`. */
+export type Compaction = {
+  /** Tool output and long arguments in messages with a lower id become pointers. */
+  mask_before: number;
+  /** Messages before the id `before` give way to `note`, apart from the user's that are `kept`. */
+  cut?: { before: number; kept: number[]; note: string; summary?: string };
+  /** The most characters that any one text keeps. */
+  clip?: number;
+};
+
 /** What is appended to a log. A message has a `role`; everything else has a `type`. */
 export type LogRecord =
   | Message
   | { type: "session"; version: number; cwd: string }
+  | { type: "fork"; from: string }
+  | ({ type: "compaction" } & Compaction)
   | { type: "model"; choice: ModelChoice }
   | ({ type: "prefix" } & Prefix)
   | { type: "usage"; usage: Usage; purpose?: Purpose; model?: string }
@@ -32,4 +44,11 @@ export type SessionInfo = {
   updated_at: number;
   message_count: number;
   choice?: ModelChoice;
+  forked_from?: string;
 };
+
+export type LockHolder = { pid: number; host: string };
+
+export const inUseMessage = (id: string, { pid, host }: LockHolder) =>
+  `Session ${id.slice(0, 8)} is in use by process ${pid} on ${host}. Quit that zesdex (or \`kill ${pid}\`), ` +
+  `or work on a copy: \`zesdex sessions fork ${id.slice(0, 8)}\`.`;

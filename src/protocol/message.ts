@@ -59,6 +59,8 @@ export type ToolMessage = {
   /** What the call was about, such as its path or command. */
   subject?: string;
   details?: ToolDetails;
+  /** A compaction has replaced `content` with a pointer. */
+  masked?: true;
 };
 
 export type Message = UserMessage | AssistantMessage | ToolMessage;
@@ -75,3 +77,10 @@ export type EditRecord = { tool: string; path: string; bytes_delta: number; time
 
 /** What the model reads of a user message. */
 export const userText = ({ attached, content }: UserMessage) => (attached ? `${attached}\n\n${content}` : content);
+
+/** All the text of a message that the model reads. */
+export function wholeText(message: Message) {
+  if (message.role === "user") return userText(message);
+  if (message.role === "tool") return message.content;
+  return [message.content, ...(message.calls ?? []).map((call) => `${call.name} ${call.arguments}`)].join("\n");
+}

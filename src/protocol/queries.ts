@@ -30,6 +30,12 @@ export type Queries = {
   files: { request: Nothing; answer: string[] };
   /** Newest first, from every folder. */
   sessions: { request: Nothing; answer: SessionInfo[] };
+  /** The sessions that hold `text`. */
+  search: { request: { text: string }; answer: (SessionInfo & { snippet: string })[] };
+  /** Copies this session. `Open` shows the copy. */
+  fork: { request: Nothing; answer: { session_id: string } };
+  /** Writes this session as markdown to a new file in the workspace. */
+  export: { request: { path?: string }; answer: { path: string } };
   providers: { request: Nothing; answer: ProviderOffer[] };
   /** From the current provider, then each other that has a key. `problems` names those that did not answer. */
   models: { request: Nothing; answer: { models: ModelOffer[]; problems: string[] } };

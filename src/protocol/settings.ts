@@ -13,23 +13,35 @@ const name = z.string().trim().min(1);
 const oneOf = <const T extends readonly [string, ...string[]]>(values: T) =>
   z.preprocess((value) => (typeof value === "string" ? value.trim().toLowerCase() : value), z.enum(values));
 
+const numeric = <T extends z.ZodNumber>(schema: T) =>
+  z.preprocess(
+    (value) => (typeof value === "string" && /^\s*-?\d+(\.\d{1,2})?\s*$/.test(value) ? Number(value) : value),
+    schema,
+  );
+
 /** `settings.json`. `provider` and `model` have no default here, because it matters whether the user chose them. */
 export const Settings = z.object({
   provider: name.toLowerCase().optional().describe("A preset's name. Default: openai, or the one whose key is set."),
   model: name.optional().describe("The model's name. Default: the provider's, which is gpt-4o for openai."),
   base_url: name.optional().describe("The provider's address, if not its usual one."),
   api: oneOf(APIS).optional().describe("The wire format, if not the provider's usual one."),
-  max_tokens: z.number().default(DEFAULT_WINDOW).describe("The context window. Not above 0 means the default."),
-  temperature: z.number().min(0).max(2).default(0.7),
+  max_tokens: numeric(z.number())
+    .default(DEFAULT_WINDOW)
+    .describe("The context window. Not above 0 means the default."),
+  temperature: numeric(z.number().min(0).max(2)).default(0.7),
   effort: oneOf(EFFORTS).default("auto").describe("How hard the model reasons."),
   concise_output: z.boolean().default(false).describe("Asks the model for very short answers."),
   mode: oneOf(MODES).default("auto").describe("What the agent may do without asking."),
   allow: z.array(name).default([]).describe('Rules for calls that need no approval, such as "bash(git status*)".'),
   deny: z.array(name).default([]).describe("Rules for calls that are refused in every mode."),
   theme: oneOf(THEMES).default("auto").describe("The interface's colours; auto follows the terminal."),
-  max_lines: z.int().min(1).max(10_000).default(200).describe("How many messages the transcript keeps in memory."),
-  max_retries: z.int().min(0).max(100).default(6).describe("How often a failed request is tried again."),
-  idle_timeout: z.number().positive().max(86_400).default(600).describe("Seconds of silence that end a request."),
+  max_lines: numeric(z.int().min(1).max(10_000))
+    .default(200)
+    .describe("How many messages the transcript keeps in memory."),
+  max_retries: numeric(z.int().min(0).max(100)).default(6).describe("How often a failed request is tried again."),
+  idle_timeout: numeric(z.number().positive().max(86_400))
+    .default(600)
+    .describe("Seconds of silence that end a request."),
 });
 
 export type Settings = z.infer<typeof Settings>;

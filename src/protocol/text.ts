@@ -34,3 +34,29 @@ export function keepEnds(text: string, length: number, gap: (omitted: number) =>
 }
 
 export const plural = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** One line of `text` around the first place that has `sought`, ignoring case and the kind of white space. */
+export function excerptAround(text: string, sought: string): string | undefined {
+  const pattern = sought
+    .trim()
+    .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
+    .replace(/\s+/g, "\\s+");
+  const at = text.search(new RegExp(pattern, "i"));
+  if (at < 0) return undefined;
+  const start = Math.max(0, at - 40);
+  return (start > 0 ? "…" : "") + oneLine(text.slice(start), 140).toWellFormed();
+}
+
+const AGES = [
+  ["y", 365 * 86_400],
+  ["d", 86_400],
+  ["h", 3600],
+  ["min", 60],
+] as const;
+
+/** Such as `3 h ago`. */
+export function ageOf(time: number, now = Date.now()) {
+  const seconds = (now - time) / 1000;
+  const [unit, size] = AGES.find(([, size]) => seconds >= size) ?? [];
+  return size ? `${Math.floor(seconds / size)} ${unit} ago` : "just now";
+}

@@ -20,7 +20,7 @@ export class LogReader {
     private readonly path: string,
     from: LogPosition = { offset: 0, lastId: 0 },
   ) {
-    this.position = { ...from };
+    this.position = { offset: from.offset, lastId: from.lastId };
   }
 
   *entries(): Generator<LogEntry> {
@@ -28,9 +28,10 @@ export class LogReader {
     const fd = fs.openSync(this.path, "r");
     try {
       let unfinished: Buffer[] = [];
+      const length = Math.min(CHUNK_BYTES, fs.fstatSync(fd).size + 1);
       for (let at = this.position.offset; ; ) {
-        const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
-        const chunk = buffer.subarray(0, fs.readSync(fd, buffer, 0, CHUNK_BYTES, at));
+        const buffer = Buffer.allocUnsafe(length);
+        const chunk = buffer.subarray(0, fs.readSync(fd, buffer, 0, length, at));
         if (chunk.length === 0) break;
         const end = chunk.lastIndexOf(NEWLINE) + 1;
         if (end > 0) {
@@ -88,6 +89,10 @@ const SHAPES: Record<string, (entry: Fields) => boolean> = {
   assistant: ({ content, calls = [] }) => areStrings(content) && Array.isArray(calls) && calls.every(isCall),
   tool: ({ content, call_id, name }) => areStrings(content, call_id, name),
   session: ({ cwd, version }) => areStrings(cwd) && typeof version === "number",
+  fork: ({ from }) => areStrings(from),
+  compaction: ({ mask_before, cut }) =>
+    Number.isFinite(mask_before) &&
+    (cut === undefined || (isObject(cut) && areStrings(cut.note) && Array.isArray(cut.kept))),
   model: ({ choice }) => isObject(choice) && areStrings(choice.provider, choice.model),
   prefix: ({ system, tools }) => areStrings(system) && Array.isArray(tools),
   usage: ({ usage }) => isObject(usage) && Number.isFinite(usage.tokens_in) && Number.isFinite(usage.tokens_out),

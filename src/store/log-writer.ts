@@ -11,7 +11,7 @@ export class LogWriter {
 
   constructor(
     readonly path: string,
-    private lastId = 0,
+    public lastId = 0,
   ) {}
 
   append(records: LogRecord[]): LogEntry[] {

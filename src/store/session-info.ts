@@ -23,6 +23,9 @@ export function updateInfo(info: SessionInfo, entry: LogEntry) {
   } else if (entry.type === "session") {
     info.version = entry.version;
     info.cwd = entry.cwd;
+  } else if (entry.type === "fork") {
+    info.forked_from = entry.from;
+    info.created_at = entry.at;
   } else if (entry.type === "model") {
     info.choice = entry.choice;
   }
@@ -42,7 +45,10 @@ export function saveInfo(data: DataFolder, info: SessionInfo) {
   replaceFile(data.session(info.id, "session.json"), `${JSON.stringify(info, null, 2)}\n`, { derived: true });
 }
 
-export function refuseIfNewer({ id, version }: SessionInfo) {
+/** Call it before touching a session's files. */
+export function refuseIfNewer(data: DataFolder, { id, version: saved }: SessionInfo) {
+  const [first] = new LogReader(logPath(data, id)).entries();
+  const version = Math.max(saved, first && !isMessage(first) && first.type === "session" ? first.version : 0);
   if (version <= FORMAT_VERSION) return;
   throw new Failure(
     `Session ${id} is in format version ${version}, from a newer zesdex; this one reads up to ${FORMAT_VERSION}. ` +

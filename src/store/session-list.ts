@@ -16,7 +16,7 @@ export function listSessions(data: DataFolder): SessionInfo[] {
   return sessionIds(data)
     .map((id) => readInfo(data, id))
     .filter((info) => info.message_count > 0 || info.version > FORMAT_VERSION)
-    .sort((a, b) => b.updated_at - a.updated_at);
+    .sort((a, b) => b.updated_at - a.updated_at || a.created_at - b.created_at);
 }
 
 export const latestSession = (data: DataFolder, cwd: string) => listSessions(data).find((info) => info.cwd === cwd);

@@ -3,16 +3,18 @@ import { Failure } from "../protocol/errors";
 import { FORMAT_VERSION, isMessage, type LogEntry, type LogRecord, type SessionInfo } from "../protocol/log";
 import type { Message } from "../protocol/message";
 import type { DataFolder } from "./data-folder";
+import { DraftFile } from "./draft-file";
 import { LogReader } from "./log-reader";
 import { LogWriter } from "./log-writer";
 import { updateMessageDb } from "./message-db";
-import { blankInfo, logPath, refuseIfNewer, saveInfo, updateInfo } from "./session-info";
+import { blankInfo, logPath, saveInfo, updateInfo } from "./session-info";
 import { SessionLock } from "./session-lock";
 
 /** One session's folder, for the process that writes to it. */
 export class SessionStore {
   readonly lock: SessionLock;
   readonly info: SessionInfo;
+  private readonly draft: DraftFile;
   private writer?: LogWriter;
   private derivedAreStale = true;
 
@@ -22,6 +24,7 @@ export class SessionStore {
     private readonly cwd: string,
   ) {
     this.lock = new SessionLock(data, id);
+    this.draft = new DraftFile(this.path("draft.txt"), () => this.lock.verify());
     this.info = blankInfo(id);
   }
 
@@ -39,7 +42,6 @@ export class SessionStore {
     const reader = new LogReader(path);
     for (const entry of reader.entries()) {
       updateInfo(this.info, entry);
-      refuseIfNewer(this.info);
       visit(entry);
     }
     this.writer = new LogWriter(path, reader.position.lastId);
@@ -52,10 +54,25 @@ export class SessionStore {
     const header: LogRecord[] = this.info.cwd ? [] : [{ type: "session", version: FORMAT_VERSION, cwd: this.cwd }];
     const entries = this.writer.append([...header, ...records]);
     for (const entry of entries) updateInfo(this.info, entry);
+    this.draft.clear();
     this.derivedAreStale = true;
     if (entries.some((entry) => (isMessage(entry) ? entry.role === "user" : entry.type === "model")))
       attempt(() => this.saveInfo());
     return entries;
+  }
+
+  /** Keeps a reply's text as it streams, until the next append or `dropDraft`. */
+  addToDraft(text: string) {
+    this.draft.add(text, this.writer?.lastId ?? 0);
+  }
+
+  dropDraft() {
+    this.draft.clear();
+  }
+
+  /** The reply that was streaming when the last writer died. */
+  recoverDraft() {
+    return this.draft.recover(this.writer?.lastId ?? 0);
   }
 
   /** Brings `session.json` and `messages.db` up to date with the log. */

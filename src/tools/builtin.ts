@@ -6,6 +6,7 @@ import { globTool } from "./glob";
 import { grepTool } from "./grep";
 import { jobTool } from "./job";
 import { readTool } from "./read";
+import { recallTool } from "./recall";
 import { todoTool } from "./todo";
 import type { Tool } from "./tool";
 import { writeTool } from "./write";
@@ -22,4 +23,5 @@ export const BUILTIN_TOOLS: Tool[] = [
   jobTool,
   todoTool,
   fetchTool,
+  recallTool,
 ];

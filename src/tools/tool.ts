@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import type { LogEntry } from "../protocol/log";
 import type { EditRecord, ToolDetails } from "../protocol/message";
 import type { Workspace } from "../workspace/workspace";
 
@@ -13,6 +14,8 @@ export type ToolContext = {
   workspace: Workspace;
   /** A file of this call's own, in a folder that may not exist yet, for output too long to return. */
   spillPath: string;
+  /** Reads the calling agent's own log. */
+  log(): Iterable<LogEntry>;
   /** Once it aborts, `run` ends its work and settles soon, with what it has. */
   signal: AbortSignal;
   /** Reports output as it appears. */

@@ -72,6 +72,8 @@ const STATES = {
   "opening.loading": [{ held: ["load"] }],
   idle: [{}],
   "busy.preparing": [{ held: ["prepare"] }, "Go"],
+  "busy.compacting.working": [{ held: ["compaction"], crowded: [true] }, "Go"],
+  "busy.compacting.saving": [{ held: ["record"], crowded: [true] }, "Go"],
   "busy.streaming": [{ held: ["stream"] }, "Go"],
   "busy.backingOff": [{ first: () => [new ModelError("Busy", { kind: "transient" })] }, "Go"],
   "busy.saving": [{ held: ["record"], first: CALL }, "Go"],
@@ -148,7 +150,7 @@ const ACTIONS = {
 describe.each(Object.keys(STATES))("in %s", (state) => {
   test.each(Object.keys(ACTIONS))("%s is handled, queued or refused", async (name) => {
     const [{ first = () => [], ...fakes }, ...path] = STATES[state];
-    const session = fakeSession({ ...fakes, replies: [...first(), reply("One."), reply("Two.")] });
+    const session = fakeSession({ ...structuredClone(fakes), replies: [...first(), reply("One."), reply("Two.")] });
     await session.send(...path);
     expect(session.state()).toBe(state);
 

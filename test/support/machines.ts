@@ -21,7 +21,7 @@ export const reply = (content, calls = [], extra = {}) => ({
  * The real session, turn and lock machines on fake effects and a simulated clock. An effect that is named in `held`
  * waits for `release(name)`. A request takes the next of `replies`, or waits for ever; an Error among them is thrown.
  */
-export function fakeSession({ replies = [], held = [], needsApproval = false, holder, ...input } = {}) {
+export function fakeSession({ replies = [], crowded = [], held = [], needsApproval = false, holder, ...input } = {}) {
   const clock = new SimulatedClock();
   const gates = new Map(held.map((name) => [name, Promise.withResolvers()]));
   const world = {
@@ -52,9 +52,11 @@ export function fakeSession({ replies = [], held = [], needsApproval = false, ho
   const turn = turnMachine.provide({
     actions: { allow: (_, rules) => world.allowed.push(...rules) },
     actors: {
-      prepare: effect("prepare", ({ records, prompts }) =>
-        append([...records, ...prompts.map(({ text }) => ({ role: "user", content: text }))]),
-      ),
+      prepare: effect("prepare", ({ records, prompts }) => ({
+        entries: append([...records, ...prompts.map(({ text }) => ({ role: "user", content: text }))]),
+        crowded: crowded.shift() ?? false,
+      })),
+      compaction: effect("compaction", () => ({ records: [{ type: "compaction", mask_before: 0 }] })),
       stream: effect("stream", ({ messages }, signal) => {
         if (signal.aborted) return undefined;
         world.requests.push(messages);
@@ -98,7 +100,7 @@ export function fakeSession({ replies = [], held = [], needsApproval = false, ho
     actors: {
       errand: fromCallback(({ input, sendBack, receive }) => {
         let outcome = "done";
-        world.errands.push(input.type);
+        world.errands.push(input.errand.type);
         receive(({ type }) => {
           if (type === "Cancel") outcome = "cancelled";
         });

@@ -1,11 +1,15 @@
+import { Failure } from "../../protocol/errors";
 import type { Answer, Query, QueryName } from "../../protocol/queries";
+import { forkSession } from "../../store/session-admin";
 import { listSessions } from "../../store/session-list";
+import { searchSessions } from "../../store/session-search";
 import { listFiles } from "../../workspace/ripgrep";
 import { transcriptPage } from "../replay";
 import type { Session } from "../session";
 import { contextParts } from "./context";
 import { costByModel } from "./cost";
 import { sessionDiff } from "./diff";
+import { exportSession } from "./export";
 import { modelOffers, providerOffers } from "./offers";
 
 type Handlers = {
@@ -16,6 +20,12 @@ const HANDLERS: Handlers = {
   transcript: ({ around }, { before, limit }) => transcriptPage(around.store.entries(), before, limit),
   files: ({ around }) => listFiles(around.workspace),
   sessions: ({ around }) => listSessions(around.data),
+  search: ({ around }, { text }) => searchSessions(around.data, text),
+  fork({ around: { data, store } }) {
+    if (store.info.message_count === 0) throw new Failure("There is nothing to fork yet. Send a prompt first.");
+    return { session_id: forkSession(data, store.info) };
+  },
+  export: ({ around }, { path }) => ({ path: exportSession(around, path) }),
   providers: ({ around }) => providerOffers(around.data, around.workspace.env),
   models: modelOffers,
   async login(session, { provider, key }) {

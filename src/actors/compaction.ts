@@ -1,0 +1,169 @@
+import { assign, setup } from "xstate";
+import { cuttingPlan, fitted, lostByCut, maskingPlan, SHARE, type Survey, sizeOf } from "../context/compaction-plan";
+import { summaryRequest } from "../context/summary-request";
+import { messageOf } from "../protocol/errors";
+import { type Compaction, type LogRecord, note } from "../protocol/log";
+import type { Logged } from "../protocol/message";
+import { ModelError, type Reply } from "../protocol/model";
+import { promisedEffect } from "./effects";
+import { retryDelay } from "./turn-rules";
+
+/** `asked` is for `/compact`, which always summarises. */
+export type CompactionInput = { messages: readonly Logged[]; asked?: { focus?: string } };
+
+/** What to log. With `error`, no room could be gained. */
+export type CompactionOutput = { records: LogRecord[]; error?: string };
+
+type Context = CompactionInput & {
+  survey: Survey;
+  plan: Compaction;
+  /** How many characters of the conversation the summariser is given. */
+  length: number;
+  attempt: number;
+  delay: number;
+  /** The summariser's usage, and what the user should hear of it. */
+  records: LogRecord[];
+  error?: string;
+};
+
+const MOST_ATTEMPTS = 3;
+/** `/compact` is asked for to clear the decks, so it keeps little. */
+const RECENT_WHEN_ASKED = 0;
+const NO_SURVEY: Survey = { messages: [], window: 0, prefixTokens: 0, count: () => 0, todos: [], changedFiles: [] };
+
+const tokens = (count: number) => Math.round(count).toLocaleString("en");
+
+function report({ survey, plan }: Context) {
+  const how = plan.cut ? `${plan.cut.summary ? "summarised" : "dropped"} the earlier steps` : "masked old tool output";
+  const clipped = plan.clip ? " A message too long for the window was cut in the middle." : "";
+  const sizes = `about ${tokens(sizeOf(survey))} → ${tokens(sizeOf(survey, plan))} tokens`;
+  return note(plan.clip ? "warning" : "info", `Compacted (${sizes}): ${how}.${clipped} The log keeps everything.`);
+}
+
+/** Makes room in the context window, by the cheapest means that is enough. */
+export const compactionMachine = setup({
+  types: { input: {} as CompactionInput, context: {} as Context, output: {} as CompactionOutput },
+  actors: {
+    survey: promisedEffect<Survey, { messages: readonly Logged[] }>("survey"),
+    summarise: promisedEffect<Reply, ReturnType<typeof summaryRequest>>("summarise"),
+  },
+  guards: {
+    maskingIsEnough: ({ context: { asked, survey, plan } }) =>
+      !asked && sizeOf(survey, plan) <= survey.window * SHARE.enough,
+    nothingToSummarise: ({ context: { survey, plan } }) => lostByCut(survey, plan.mask_before).length === 0,
+    mayTryAgain: ({ context: { attempt } }, { error }: { error: unknown }) =>
+      attempt < MOST_ATTEMPTS &&
+      error instanceof ModelError &&
+      (error.failure.kind === "overflow" || retryDelay(error, attempt) !== undefined),
+    stillCrowded: ({ context: { survey, plan } }) => sizeOf(survey, plan) > survey.window * SHARE.crowded,
+    pointless: ({ context: { survey, plan } }) => !plan.cut && sizeOf(survey, plan) >= sizeOf(survey),
+  },
+  delays: { backoff: ({ context }) => context.delay },
+}).createMachine({
+  id: "compaction",
+  context: ({ input }) => ({
+    ...input,
+    survey: NO_SURVEY,
+    plan: { mask_before: 0 },
+    length: 0,
+    attempt: 1,
+    delay: 0,
+    records: [],
+  }),
+  output: ({ context: { records, error } }) => ({ records, error }),
+  initial: "planning",
+  states: {
+    planning: {
+      invoke: {
+        src: "survey",
+        input: ({ context: { messages } }) => ({ messages }),
+        onDone: {
+          target: "masking",
+          actions: assign(({ event: { output } }) => ({ survey: output, length: output.window * 2 })),
+        },
+      },
+    },
+
+    masking: {
+      entry: assign({ plan: ({ context }) => maskingPlan(context.survey, context.asked && RECENT_WHEN_ASKED) }),
+      always: [
+        { guard: "maskingIsEnough", target: "fitting" },
+        { guard: "nothingToSummarise", target: "fitting" },
+        { target: "summarising" },
+      ],
+    },
+
+    summarising: {
+      invoke: {
+        src: "summarise",
+        input: ({ context: { survey, plan, length, asked } }) =>
+          summaryRequest(
+            survey.messages.filter(({ id }) => id < plan.mask_before),
+            length,
+            asked?.focus,
+          ),
+        onDone: {
+          target: "fitting",
+          actions: assign(({ context: { survey, plan }, event: { output } }) => ({
+            plan: cuttingPlan(survey, plan, output.message.content.trim() || undefined),
+            records: [{ type: "usage", usage: output.usage, purpose: "compaction" }],
+          })),
+        },
+        onError: [
+          {
+            guard: { type: "mayTryAgain", params: ({ event }) => event },
+            target: "backingOff",
+            actions: assign(({ context: { attempt, length }, event: { error } }) => {
+              const delay = retryDelay(error, attempt);
+              return { attempt: attempt + 1, delay: delay ?? 0, length: delay === undefined ? length / 3 : length };
+            }),
+          },
+          {
+            target: "trimming",
+            actions: assign({
+              records: ({ event }) => [note("warning", `The summary failed. ${messageOf(event.error)}`)],
+            }),
+          },
+        ],
+      },
+    },
+    backingOff: { after: { backoff: "summarising" } },
+
+    trimming: {
+      // Somebody who asked for a summary has room to spare, and would rather keep their conversation.
+      entry: assign({ plan: ({ context: { survey, plan, asked } }) => (asked ? plan : cuttingPlan(survey, plan)) }),
+      always: "fitting",
+    },
+
+    fitting: {
+      entry: assign({ plan: ({ context: { survey, plan } }) => fitted(survey, plan) }),
+      always: [
+        { guard: "stillCrowded", target: "stuck" },
+        { guard: "pointless", target: "needless" },
+        { target: "done" },
+      ],
+    },
+
+    done: {
+      type: "final",
+      entry: assign({
+        records: ({ context }) => [...context.records, { type: "compaction", ...context.plan }, report(context)],
+      }),
+    },
+    needless: {
+      type: "final",
+      entry: assign({
+        records: ({ context }) => [...context.records, note("info", "There is nothing to compact yet.")],
+      }),
+    },
+    stuck: {
+      type: "final",
+      entry: assign({
+        error: ({ context: { survey, plan } }) =>
+          `Compaction cannot make room: the least that must be sent is about ${tokens(sizeOf(survey, plan))} tokens ` +
+          `(${tokens(survey.prefixTokens)} of them instructions and tools), and the context window is ${tokens(survey.window)}. ` +
+          "Raise max_tokens or the server's window, use a larger model, or shorten AGENTS.md.",
+      }),
+    },
+  },
+});

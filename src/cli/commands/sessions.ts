@@ -1,0 +1,68 @@
+import { sessionMarkdown } from "../../context/session-markdown";
+import type { SessionInfo } from "../../protocol/log";
+import { ageOf, plural } from "../../protocol/text";
+import { LogReader } from "../../store/log-reader";
+import { logPath, refuseIfNewer } from "../../store/session-info";
+import { findSession, listSessions } from "../../store/session-list";
+import { dataFolder } from "../environment";
+import { print, printJson, warn } from "../output";
+import { subcommands } from "../subcommands";
+import { columns } from "../table";
+
+const data = dataFolder();
+
+const homeless = (path: string) =>
+  process.env.HOME && path.startsWith(`${process.env.HOME}/`) ? `~${path.slice(process.env.HOME.length)}` : path;
+
+const rowOf = ({ id, updated_at, cwd, title, forked_from }: SessionInfo) => [
+  id.slice(0, 8),
+  ageOf(updated_at),
+  homeless(cwd),
+  forked_from ? `${title} (fork)` : title,
+];
+
+function printSession(prefix: string, brief: boolean) {
+  const info = findSession(data, prefix);
+  refuseIfNewer(data, info);
+  for (const block of sessionMarkdown(info, new LogReader(logPath(data, info.id)).entries(), { brief }))
+    print(`${block}\n`);
+}
+
+export default subcommands("sessions", {
+  list: {
+    run(_, { flags }) {
+      const sessions = listSessions(data);
+      if (flags.json) printJson(sessions);
+      else if (sessions.length > 0) print(columns(sessions.map(rowOf)));
+      else warn("There are no sessions yet.");
+    },
+  },
+  show: { takes: "ID", run: (prefix) => printSession(prefix, true) },
+  export: { takes: "ID", run: (prefix) => printSession(prefix, false) },
+  search: {
+    takes: "TEXT",
+    async run(text, { flags }) {
+      const matches = (await import("../../store/session-search")).searchSessions(data, text);
+      if (flags.json) printJson(matches);
+      else if (matches.length === 0) warn(`No session holds "${text}".`);
+      else
+        for (const [index, row] of columns(matches.map(rowOf)).split("\n").entries())
+          print(`${row}\n    ${matches[index]?.snippet}`);
+    },
+  },
+  fork: {
+    takes: "ID",
+    run: async (prefix) =>
+      print((await import("../../store/session-admin")).forkSession(data, findSession(data, prefix))),
+  },
+  delete: {
+    takes: "ID",
+    async run(prefix) {
+      const info = findSession(data, prefix);
+      const { removeSession, whileLocked } = await import("../../store/session-admin");
+      await whileLocked(data, info, () => removeSession(data, info.id));
+      (await import("../../store/session-search")).pruneSearchIndex(data);
+      warn(`Deleted session ${info.id.slice(0, 8)}, with its ${plural(info.message_count, "message")}.`);
+    },
+  },
+});

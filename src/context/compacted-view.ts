@@ -1,0 +1,76 @@
+import type { Compaction } from "../protocol/log";
+import type { Logged, ToolCall } from "../protocol/message";
+import { keepEnds, plural } from "../protocol/text";
+import { parseArguments } from "./repair";
+
+/** Shorter text costs about as much as a pointer to it. */
+const WORTH_MASKING = 300;
+const INSTRUCTIONS = /^<instructions from=.*?^<\/instructions>/gms;
+
+/** The history that the model sees after a compaction. The record names messages and copies none. */
+export function compactedView(messages: readonly Logged[], { mask_before, cut, clip }: Compaction): Logged[] {
+  let view = messages.map((message) => withoutStaleState(message.id < mask_before ? masked(message) : message));
+  if (cut) {
+    const kept = view.filter((message) => cut.kept.includes(message.id) && isPrompt(message));
+    const note: Logged = { id: cut.before - 1, role: "user", synthetic: true, content: cut.note };
+    view = [...kept.filter(({ id }) => id < cut.before), note, ...view.filter(({ id }) => id >= cut.before)];
+  }
+  return clip === undefined ? view : view.map((message) => clipped(message, clip));
+}
+
+export const isPrompt = (message: Logged) => message.role === "user" && !message.synthetic;
+
+/** The subfolder instructions that came with a file. They outlast the file's text. */
+export const instructionsIn = (message: Logged): string[] =>
+  (message.role === "tool" ? message.name === "read" : message.role === "user" && message.synthetic && !message.shell)
+    ? (message.content.match(INSTRUCTIONS) ?? [])
+    : [];
+
+/** The provider's count no longer holds, and Anthropic refuses thinking whose past was rewritten. */
+function withoutStaleState(message: Logged): Logged {
+  if (message.role !== "assistant") return message;
+  const { context_tokens: _, replay, ...rest } = message;
+  return replay && replay.api !== "messages" ? { ...rest, replay } : rest;
+}
+
+function masked(message: Logged): Logged {
+  const mask = (text: string) =>
+    text.length < WORTH_MASKING
+      ? text
+      : `[${plural(text.length, "character")} removed to save room; recall id ${message.id}]`;
+  switch (message.role) {
+    case "tool": {
+      if (message.name === "todo" || message.masked || message.content.length < WORTH_MASKING) return message;
+      return { ...message, masked: true, content: [mask(message.content), ...instructionsIn(message)].join("\n") };
+    }
+    case "user":
+      return {
+        ...message,
+        attached: message.attached && mask(message.attached),
+        content: message.shell ? mask(message.content) : message.content,
+      };
+    case "assistant": {
+      const { replay: _, reasoning: __, calls, ...rest } = message;
+      return { ...rest, calls: calls?.map((call) => (call.name === "todo" ? call : shortened(call, mask))) };
+    }
+  }
+}
+
+function clipped(message: Logged, length: number): Logged {
+  const clip = (text: string) =>
+    keepEnds(
+      text,
+      length,
+      (gap) => `[${plural(gap, "character")} cut to fit the context window; recall id ${message.id}]`,
+    );
+  const content = clip(message.content);
+  if (message.role === "tool") return { ...message, content };
+  if (message.role === "user") return { ...message, content, attached: message.attached && clip(message.attached) };
+  return { id: message.id, role: "assistant", content, calls: message.calls?.map((call) => shortened(call, clip)) };
+}
+
+function shortened(call: ToolCall, shorten: (text: string) => string): ToolCall {
+  if (call.arguments.length < WORTH_MASKING) return call;
+  const replacer = (_: string, value: unknown) => (typeof value === "string" ? shorten(value) : value);
+  return { ...call, arguments: JSON.stringify(parseArguments(call) ?? {}, replacer) };
+}

@@ -1,0 +1,41 @@
+import { createActor, fromPromise, toPromise } from "xstate";
+import { compactionMachine } from "../actors/compaction";
+import type { Survey } from "../context/compaction-plan";
+import { loadTokenizer } from "../llm/tokens";
+import { Failure } from "../protocol/errors";
+import type { Logged } from "../protocol/message";
+import type { Agent } from "./agent";
+import type { ErrandContext } from "./errands";
+
+/** The compaction machine with real effects. */
+export const compactionFor = (agent: Agent) =>
+  compactionMachine.provide({
+    actors: {
+      survey: fromPromise(({ input }) => survey(agent, input.messages)),
+      summarise: fromPromise(({ input, signal }) => agent.model.ask({ ...input, purpose: "compaction", signal })),
+    },
+  });
+
+async function survey(agent: Agent, messages: readonly Logged[]): Promise<Survey> {
+  const { meter, window } = agent.model;
+  meter.use(await loadTokenizer());
+  const prefix = agent.prefix();
+  const ours = messages.reduce((sum, message) => sum + meter.message(message), meter.prefix(prefix));
+  // A provider whose tokens are smaller than ours must not be left with too little room.
+  const scale = Math.max(1, meter.total(prefix, messages) / ours);
+  const { todos, changedFiles, summary } = agent.ledger;
+  const count = (message: Logged) => meter.message(message) * scale;
+  return { messages, window, prefixTokens: meter.prefix(prefix) * scale, count, todos, changedFiles, summary };
+}
+
+/** `/compact`. */
+export async function compactNow({ focus }: { focus?: string }, context: ErrandContext) {
+  const { agent, messages, signal, record, report } = context;
+  report({ type: "Doing", activity: { phase: "compacting" } });
+  const actor = createActor(compactionFor(agent), { input: { messages, asked: { focus } } });
+  signal.addEventListener("abort", () => actor.stop());
+  const output = await toPromise(actor.start());
+  signal.throwIfAborted();
+  record(output.records);
+  if (output.error) throw new Failure(output.error);
+}

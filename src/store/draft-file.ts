@@ -1,0 +1,55 @@
+import * as fs from "node:fs";
+import { readIfPresent } from "./files";
+
+const FLUSH_MS = 40;
+
+/**
+ * The reply that is streaming, kept where a killed process leaves it behind. Its first line is the id of the log's last
+ * entry at the time, so that a draft whose reply did reach the log is known to be stale.
+ */
+export class DraftFile {
+  private unwritten = "";
+  private started = false;
+  private timer?: Timer;
+
+  constructor(
+    private readonly path: string,
+    private readonly mayWrite: () => boolean,
+  ) {}
+
+  /** What an earlier process had streamed after the entry `lastId`. */
+  recover(lastId: number): string | undefined {
+    const text = readIfPresent(this.path)?.toString();
+    this.started = text !== undefined;
+    return text?.startsWith(`${lastId}\n`) ? text.slice(`${lastId}\n`.length) : undefined;
+  }
+
+  add(text: string, lastId: number) {
+    this.unwritten += text;
+    this.timer ??= setTimeout(() => this.flush(lastId), FLUSH_MS);
+  }
+
+  clear() {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.unwritten = "";
+    if (this.started) this.attempt(() => fs.rmSync(this.path, { force: true }));
+    this.started = false;
+  }
+
+  private flush(lastId: number) {
+    const [text, flag] = this.started ? [this.unwritten, "a"] : [`${lastId}\n${this.unwritten}`, "w"];
+    this.attempt(() => fs.writeFileSync(this.path, text, { flag, mode: 0o600 }));
+    this.timer = undefined;
+    this.unwritten = "";
+    this.started = true;
+  }
+
+  private attempt(write: () => void) {
+    try {
+      if (this.mayWrite()) write();
+    } catch {
+      // A disk that cannot take the draft stops the turn when the reply is logged.
+    }
+  }
+}

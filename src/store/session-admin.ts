@@ -1,0 +1,57 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { Failure } from "../protocol/errors";
+import { inUseMessage, type SessionInfo } from "../protocol/log";
+import { type DataFolder, storageFailure } from "./data-folder";
+import { LogReader } from "./log-reader";
+import { LogWriter } from "./log-writer";
+import { logPath, readInfo, refuseIfNewer, saveInfo } from "./session-info";
+import { SessionLock } from "./session-lock";
+
+/** Copies a session, even one that is in use, and returns the copy's id. It appears whole or not at all. */
+export function forkSession(data: DataFolder, original: SessionInfo): string {
+  refuseIfNewer(data, original);
+  const id = crypto.randomUUID();
+  const draft = data.ensure("sessions", `.fork-${id}`);
+  try {
+    const log = join(draft, "messages.jsonl");
+    fs.copyFileSync(logPath(data, original.id), log, fs.constants.COPYFILE_FICLONE);
+    const reader = new LogReader(log);
+    for (const _ of reader.entries());
+    // The original's writer may have been in the middle of a line.
+    fs.truncateSync(log, reader.position.offset);
+    const writer = new LogWriter(log, reader.position.lastId);
+    writer.append([{ type: "fork", from: original.id }]);
+    writer.close();
+    fs.renameSync(draft, data.session(id));
+  } catch (error) {
+    fs.rmSync(draft, { recursive: true, force: true });
+    throw error instanceof Failure ? error : storageFailure(draft, error);
+  }
+  saveInfo(data, readInfo(data, id));
+  return id;
+}
+
+/** Runs `work` as the session's only writer. */
+export async function whileLocked<T>(data: DataFolder, info: SessionInfo, work: () => T | Promise<T>): Promise<T> {
+  refuseIfNewer(data, info);
+  const lock = new SessionLock(data, info.id);
+  const holder = lock.acquire();
+  if (holder) throw new Failure(inUseMessage(info.id, holder));
+  try {
+    return await work();
+  } finally {
+    lock.release();
+  }
+}
+
+/** Call it `whileLocked`. */
+export function removeSession(data: DataFolder, id: string) {
+  const doomed = data.path("sessions", `.deleted-${id}`);
+  try {
+    fs.renameSync(data.session(id), doomed);
+    fs.rmSync(doomed, { recursive: true, force: true });
+  } catch (error) {
+    throw storageFailure(data.session(id), error);
+  }
+}

@@ -1,0 +1,47 @@
+import * as z from "zod";
+import { Failure } from "../protocol/errors";
+import { isMessage, type LogEntry } from "../protocol/log";
+import { wholeText } from "../protocol/message";
+import { excerptAround } from "../protocol/text";
+import { defineTool } from "./tool";
+
+const PAGE_LENGTH = 12_000;
+const MOST_MATCHES = 20;
+
+export const recallTool = defineTool({
+  name: "recall",
+  description: "Read (by id) or search (by text) earlier parts of this conversation that were removed to save room.",
+  schema: z.object({ id: z.int().optional(), text: z.string().optional(), offset: z.int().min(0).optional() }),
+  subject: ({ id, text }) => String(id ?? text ?? ""),
+  access: () => ({ kind: "none" }),
+
+  async run({ id, text, offset = 0 }, { log }) {
+    if (id !== undefined) return { content: page(log(), id, offset) };
+    if (text?.trim()) return { content: search(log(), text) };
+    throw new Failure("Give an id to read, or a text to search for.");
+  },
+});
+
+function page(entries: Iterable<LogEntry>, id: number, offset: number) {
+  for (const entry of entries) {
+    if (entry.id !== id || !isMessage(entry)) continue;
+    const text = wholeText(entry);
+    const end = offset + PAGE_LENGTH;
+    return text.slice(offset, end) + (end < text.length ? `\n[There is more. Go on with offset=${end}.]` : "");
+  }
+  throw new Failure(`No message has the id ${id}. Search by text instead.`);
+}
+
+function search(entries: Iterable<LogEntry>, text: string) {
+  const matches: string[] = [];
+  for (const entry of entries) {
+    if (!isMessage(entry)) continue;
+    const isOwn =
+      entry.role === "tool"
+        ? entry.name === "recall"
+        : entry.role === "assistant" && entry.calls?.[0]?.name === "recall";
+    const excerpt = isOwn ? undefined : excerptAround(wholeText(entry), text);
+    if (excerpt && matches.push(`id ${entry.id} (${entry.role}): ${excerpt}`) > MOST_MATCHES) matches.shift();
+  }
+  return matches.join("\n") || "Nothing earlier holds that text.";
+}
