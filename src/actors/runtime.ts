@@ -66,10 +66,12 @@ export function eventFor(entry: LogEntry, messages: readonly Logged[]): HistoryE
 
 /** The history once `entries` have been logged. */
 export function historyAfter(messages: readonly Logged[], entries: LogEntry[]): readonly Logged[] {
-  return entries.reduce((history, entry) => {
-    if (isMessage(entry)) return [...history, entry];
-    return entry.type === "compaction" ? compactedView(history, entry) : history;
-  }, messages);
+  let history = [...messages];
+  for (const entry of entries) {
+    if (isMessage(entry)) history.push(entry);
+    else if (entry.type === "compaction") history = compactedView(history, entry);
+  }
+  return history;
 }
 
 /** The events for entries that were logged together. A compaction is never logged together with a message. */

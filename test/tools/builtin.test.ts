@@ -16,7 +16,7 @@ test("a spec keeps real limits and drops the noise", () => {
 
 test("all the built-in tools together cost few tokens", () => {
   const specs = BUILTIN_TOOLS.map(specOf);
-  expect(specs.map(({ name }) => name).join(" ")).toBe("read write edit delete grep glob bash job todo fetch");
+  expect(specs.map(({ name }) => name).join(" ")).toBe("read write edit delete grep glob bash job todo fetch recall");
   expect(countTokens(JSON.stringify(specs))).toBeLessThan(1300);
 });
 

@@ -1,4 +1,5 @@
 import type { Command } from "./command";
+import { compact } from "./compact";
 import { context } from "./context";
 import { copy } from "./copy";
 import { cost } from "./cost";
@@ -9,7 +10,7 @@ import { init } from "./init";
 import { login } from "./login";
 import { mode } from "./mode";
 import { model } from "./model";
-import { newSession, resume } from "./sessions";
+import { exportSession, fork, newSession, resume, search } from "./sessions";
 import { theme } from "./theme";
 
 export const COMMANDS: Command[] = [
@@ -21,8 +22,12 @@ export const COMMANDS: Command[] = [
   effort,
   diff,
   context,
+  compact,
   cost,
   copy,
+  search,
+  fork,
+  exportSession,
   init,
   theme,
   login,

@@ -1,4 +1,6 @@
+import { UsageError } from "../../protocol/errors";
 import type { SessionInfo } from "../../protocol/log";
+import { ageOf } from "../../protocol/text";
 import type { App } from "../app";
 import { confirm } from "../overlays/confirm";
 import { openPicker } from "../overlays/picker";
@@ -24,13 +26,49 @@ export const resume: Command = {
         return sessions.filter((session) => session.message_count > 0).sort((a, b) => isHere(b) - isHere(a));
       },
       row: (session) => ({
-        label: session.title || "Untitled",
-        detail: `${age(session.updated_at)} · ${isHere(session) ? "this folder" : folderName(session.cwd)}`,
+        label: `${session.title || "Untitled"}${session.forked_from ? " (fork)" : ""}`,
+        detail: `${ageOf(session.updated_at)} · ${isHere(session) ? "this folder" : folderName(session.cwd)}`,
         current: session.id === app.snapshot.session_id,
       }),
       empty: "There are no earlier sessions",
       choose: ({ id }) => (id === app.snapshot.session_id ? undefined : open(app, id)),
     });
+  },
+};
+
+export const search: Command = {
+  name: "search",
+  description: "Find a session by something that was said in it",
+  run(app, text) {
+    if (text === "") throw new UsageError("Say what to look for, as in /search connection refused");
+    return openPicker(app, {
+      title: `Sessions with “${text}”`,
+      items: () => app.port.query({ type: "search", text }),
+      row: (match) => ({ label: match.title, detail: `${ageOf(match.updated_at)} · ${folderName(match.cwd)}` }),
+      note: (match) => match?.snippet ?? "",
+      empty: "No session holds that",
+      choose: ({ id }) => open(app, id),
+    });
+  },
+};
+
+export const fork: Command = {
+  name: "fork",
+  description: "Go on in a copy of this session",
+  async run(app) {
+    if (app.snapshot.turn_in_flight) throw new UsageError("Wait for the turn to end, or press Esc, then fork.");
+    const original = app.snapshot.session_id.slice(0, 8);
+    await open(app, (await app.port.query({ type: "fork" })).session_id);
+    app.toast(`This is now a copy. /resume ${original} goes back`);
+  },
+};
+
+export const exportSession: Command = {
+  name: "export",
+  description: "Save this session as a markdown file",
+  async run(app, name) {
+    const { path } = await app.port.query({ type: "export", path: name || undefined });
+    app.toast(`Saved ${path}`);
   },
 };
 
@@ -42,10 +80,3 @@ async function open(app: App, id?: string) {
 
 /** The end of a path says the most about it. */
 const folderName = (path: string) => path.split("/").slice(-2).join("/");
-
-function age(then: number) {
-  const minutes = Math.floor((Date.now() - then) / 60_000);
-  if (minutes < 1) return "just now";
-  if (minutes < 60) return `${minutes}m ago`;
-  return minutes < 24 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / (24 * 60))}d ago`;
-}

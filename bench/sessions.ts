@@ -1,0 +1,54 @@
+/** Listing, searching and resuming, against starting a new session. Each is a whole command, from start to exit. */
+import { DataFolder } from "../src/store/data-folder";
+import { SessionStore } from "../src/store/session-store";
+import { say, serveModel } from "../test/support/scripted-model";
+import { environment, medians, printRatios, timeCommand } from "./measure";
+
+const model = serveModel();
+model.answer("turn", say("Done."));
+
+const words = (seed, count) => Array.from({ length: count }, (_, n) => `word${(seed * 31 + n * 17) % 5000}`).join(" ");
+const STEPS_BETWEEN_COMPACTIONS = 250;
+
+/** Saves a session of about `length` messages, with 900 bytes of output for each call. */
+function saveSession(env, seed, length) {
+  const store = new SessionStore(new DataFolder(env.ZESDEX_HOME), crypto.randomUUID(), env.HOME);
+  store.lock.acquire();
+  store.load(() => {});
+  const records = [{ role: "user", content: `Task needle${seed} ${words(seed, 20)}` }];
+  for (let step = 1; step < length / 2; step++) {
+    const calls = [{ id: `call_${step}`, name: "bash", arguments: JSON.stringify({ command: words(step, 4) }) }];
+    // The header is the log's first entry.
+    const before = records.length + 2;
+    records.push(
+      { role: "assistant", content: words(step, 10), calls, context_tokens: 80_000 },
+      { type: "usage", usage: { tokens_in: 80_000, tokens_out: 50 } },
+      { role: "tool", call_id: calls[0].id, name: "bash", content: words(seed + step, 100), is_error: false },
+    );
+    if (step % STEPS_BETWEEN_COMPACTIONS === 0) {
+      records.push({ type: "compaction", mask_before: before, cut: { before, kept: [2], note: words(step, 300) } });
+    }
+  }
+  store.append(records);
+  store.updateDerived(() => 1);
+  store.close({ discard: false });
+  store.lock.release();
+  return store.id;
+}
+
+const fresh = environment(model);
+const measurements = { "a new session, one turn": () => timeCommand(["run", "Go"], { env: fresh }) };
+for (const scale of [1, 10]) {
+  const env = environment(model);
+  for (let n = 0; n < 1000 * scale; n++) saveSession(env, n, 20);
+  const long = environment(model);
+  const id = saveSession(long, 0, 10_000 * scale);
+  const search = () => timeCommand(["sessions", "search", "needle777"], { env });
+  console.log(`indexing ${1000 * scale} sessions, at the first search: ${(await search()).toFixed(0)} ms`);
+  measurements[`list ${1000 * scale} sessions`] = () => timeCommand(["sessions", "list"], { env });
+  measurements[`search ${1000 * scale} sessions`] = search;
+  measurements[`resume ${10_000 * scale} messages, one turn`] = () =>
+    timeCommand(["run", "-r", id, "Go"], { env: long });
+}
+printRatios(await medians(measurements));
+model.stop();

@@ -1,0 +1,7 @@
+import type { Command } from "./command";
+
+export const compact: Command = {
+  name: "compact",
+  description: "Summarise the conversation to make room; say what to focus on",
+  run: (app, focus) => app.port.send({ type: "Compact", focus: focus || undefined }),
+};
