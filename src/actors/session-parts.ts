@@ -13,6 +13,8 @@ import type { TurnReport } from "./turn-parts";
 
 export type SessionInput = { session_id: string; mode: Mode; maxSteps?: number; maxRetries: number };
 export type History = { runtime: Runtime; transcript: Transcript };
+/** A turn on its way from one process to another: how far it got, and the prompts that were waiting. */
+export type HandOver = { step: number; queued: string[] };
 
 export type SessionContext = SessionInput &
   History & {
@@ -24,16 +26,25 @@ export type SessionContext = SessionInput &
     turn_start: number | null;
     toast: StateSnapshot["toast"];
     errand?: Errand;
+    /** The step at which the turn was paused, here or in the process before this one. */
+    pausedAt?: number;
+    handingOver?: boolean;
     closeRequested: boolean;
     /** Why the session could not open. */
     refusal?: string;
   };
 
 export type ErrandInput = { errand?: Errand; messages: readonly Logged[] };
-export type ErrandEvent = { type: "Cancel" | "Approve" | "Inbox" };
+export type ErrandEvent = { type: "Cancel" | "Approve" | "Inbox" | "Pause" };
 export type ErrandReport = TurnReport | { type: "Finished"; outcome: Outcome };
 
-type Events = SessionAction | ErrandReport | LockReport | { type: "Toast"; message: string } | { type: "Close" };
+type Events =
+  | SessionAction
+  | ErrandReport
+  | LockReport
+  | { type: "Toast"; message: string }
+  | { type: "Close" }
+  | { type: "HandOver" };
 
 /** Ids rise across sessions too, because one screen shows several in turn. */
 let toasts = 0;
@@ -62,6 +73,12 @@ function happening<Params extends ParameterizedObject["params"]>(
   );
 }
 
+/** What the next process must know, if this one is handing over and there is work left. */
+export function handOverOf({ handingOver, pausedAt, queued }: SessionContext): HandOver | undefined {
+  if (!handingOver || (pausedAt === undefined && queued.length === 0)) return undefined;
+  return { step: pausedAt ?? 0, queued: queued.map(({ text }) => text) };
+}
+
 /** The effects, actions and guards that the session machine is written in. */
 export const sessionParts = setup({
   types: {
@@ -76,9 +93,9 @@ export const sessionParts = setup({
     /** Does work other than a turn, sending `ErrandReport`s. */
     errand: lastingEffect<ErrandEvent, ErrandInput>("errand"),
     /** Replays the log, and mends what a crash left. */
-    load: promisedEffect<History>("load"),
-    /** Ends the session's processes and closes its files. */
-    shutDown: promisedEffect<void>("shutDown"),
+    load: promisedEffect<History & { takenOver?: HandOver }>("load"),
+    /** Ends the session's processes and closes its files, logging any hand-over. */
+    shutDown: promisedEffect<void, HandOver | undefined>("shutDown"),
   },
   actions: {
     adjust: (_, _adjustment: Adjustment) => {},
@@ -106,7 +123,7 @@ export const sessionParts = setup({
     requestClose: assign({ closeRequested: true }),
   },
   guards: {
-    hasPrompts: ({ context }) => context.queued.length > 0,
+    hasWork: ({ context }) => context.queued.length > 0 || context.pausedAt !== undefined,
     closeRequested: ({ context }) => context.closeRequested,
   },
 });

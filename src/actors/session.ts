@@ -2,7 +2,7 @@ import { assign, emit, enqueueActions, forwardTo, raise, sendTo } from "xstate";
 import type { Adjustment, Errand } from "../protocol/actions";
 import { messageOf } from "../protocol/errors";
 import { newRuntime } from "./runtime";
-import { sessionParts } from "./session-parts";
+import { handOverOf, sessionParts } from "./session-parts";
 import { Transcript } from "./transcript";
 
 const adjust = { actions: { type: "adjust", params: ({ event }: { event: Adjustment }) => event } } as const;
@@ -47,6 +47,7 @@ export const sessionMachine = sessionParts.createMachine({
       }),
     },
     Close: { actions: "requestClose" },
+    HandOver: { actions: "requestClose" },
     LockLost: { target: ".lockedOut", actions: "explainLostLock" },
   },
   initial: "opening",
@@ -63,7 +64,20 @@ export const sessionMachine = sessionParts.createMachine({
         loading: {
           invoke: {
             src: "load",
-            onDone: { target: "#session.ready", actions: assign(({ event }) => event.output) },
+            onDone: {
+              target: "#session.ready",
+              actions: enqueueActions(
+                ({
+                  event: {
+                    output: { takenOver, ...history },
+                  },
+                  enqueue,
+                }) => {
+                  enqueue.assign({ ...history, pausedAt: takenOver?.step });
+                  for (const text of takenOver?.queued ?? []) enqueue({ type: "enqueue", params: { text } });
+                },
+              ),
+            },
             onError: {
               target: "#session.closing",
               actions: assign({ refusal: ({ event }) => messageOf(event.error) }),
@@ -76,7 +90,7 @@ export const sessionMachine = sessionParts.createMachine({
     ready: {
       always: [
         { guard: "closeRequested", target: "closing" },
-        { guard: "hasPrompts", target: "busy" },
+        { guard: "hasWork", target: "busy" },
         { target: "idle" },
       ],
     },
@@ -99,16 +113,25 @@ export const sessionMachine = sessionParts.createMachine({
           invoke: {
             id: "work",
             src: "turn",
-            input: ({ context: { runtime, queued, maxSteps, maxRetries } }) => ({
+            input: ({ context: { runtime, queued, maxSteps, maxRetries, pausedAt } }) => ({
               messages: [...runtime.messages],
               inbox: queued,
               maxSteps,
               maxRetries,
+              pausedAt,
             }),
-            onDone: { actions: raise(({ event }) => ({ type: "Finished", outcome: event.output.outcome })) },
+            onDone: {
+              actions: [
+                assign({
+                  pausedAt: ({ event: { output } }) => (output.outcome === "handed_over" ? output.step : undefined),
+                }),
+                raise(({ event }) => ({ type: "Finished", outcome: event.output.outcome })),
+              ],
+            },
             onError: {
               actions: [
                 { type: "showError", params: ({ event }) => messageOf(event.error) },
+                assign({ pausedAt: undefined }),
                 raise({ type: "Finished", outcome: "failed" }),
               ],
             },
@@ -134,7 +157,8 @@ export const sessionMachine = sessionParts.createMachine({
           // Prompts that were steering work that then stopped must not start a turn by themselves.
           { target: "idle", actions: { type: "endTurn", params: ({ event }) => event.outcome } },
         ],
-        Cancel: { actions: forwardTo("work") },
+        Cancel: { actions: [assign({ handingOver: false }), forwardTo("work")] },
+        HandOver: { actions: ["requestClose", assign({ handingOver: true }), sendTo("work", { type: "Pause" })] },
         Approve: { actions: forwardTo("work") },
         Close: { actions: ["requestClose", sendTo("work", { type: "Cancel" })] },
         Took: { actions: { type: "dequeue", params: ({ event }) => event } },
@@ -174,7 +198,7 @@ export const sessionMachine = sessionParts.createMachine({
     },
 
     closing: {
-      invoke: { src: "shutDown", onDone: "closed", onError: "closed" },
+      invoke: { src: "shutDown", input: ({ context }) => handOverOf(context), onDone: "closed", onError: "closed" },
       exit: sendTo("lock", { type: "Release" }),
       on: { LockLost: {} },
     },

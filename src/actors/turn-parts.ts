@@ -18,8 +18,15 @@ import { type digest, retryDelay } from "./turn-rules";
 /** A call that has been validated and judged. With neither `refusal` nor `approval`, it may run. */
 export type Admission = { call: ToolCall; subject: string; refusal?: string; approval?: Approval };
 
-export type TurnInput = { messages: readonly Logged[]; inbox: Prompt[]; maxSteps?: number; maxRetries: number };
-export type TurnOutput = { outcome: Outcome; messages: readonly Logged[] };
+export type TurnInput = {
+  messages: readonly Logged[];
+  inbox: Prompt[];
+  maxSteps?: number;
+  maxRetries: number;
+  /** Goes on with a turn that was paused after this many steps, running the calls that it had not started. */
+  pausedAt?: number;
+};
+export type TurnOutput = { outcome: Outcome; messages: readonly Logged[]; step: number };
 
 /** What a turn tells whoever started it. */
 export type TurnReport =
@@ -32,7 +39,11 @@ export type TurnReport =
 export type RunnerReport =
   { type: "Recorded"; entries: LogEntry[] } | { type: "Ran" } | { type: "Broke"; error: unknown };
 
-type Events = Extract<Action, { type: "Cancel" | "Approve" }> | { type: "Inbox"; prompts: Prompt[] } | RunnerReport;
+type Events =
+  | Extract<Action, { type: "Cancel" | "Approve" }>
+  | { type: "Inbox"; prompts: Prompt[] }
+  | { type: "Pause" }
+  | RunnerReport;
 
 type Context = TurnInput & {
   /** The prompts being logged for this step. */
@@ -42,6 +53,7 @@ type Context = TurnInput & {
   attempt: number;
   retry: { delay: number; message: string };
   digest?: ReturnType<typeof digest>;
+  pausing: boolean;
   crowded: boolean;
   /** How often in a row the provider has found the request too large. */
   overflows: number;
@@ -104,13 +116,14 @@ export const turnParts = setup({
   },
   guards: {
     callsRemain: ({ context }) => unansweredCalls(context.messages).length > 0,
-    answered: ({ context }) => context.step > 0 && !context.digest?.unfinished && context.inbox.length === 0,
+    answered: ({ context }) => context.digest?.unfinished === false && context.inbox.length === 0,
     outOfSteps: ({ context }) => context.step >= (context.maxSteps ?? Infinity),
     stuck: ({ context }) => context.inbox.length === 0 && repetitions(context.messages) >= REPEATS_TO_STOP,
     mayRetry: ({ context }, { error }: { error: unknown }) =>
       context.attempt < context.maxRetries && retryDelay(error, context.attempt) !== undefined,
     mayShrink: ({ context }, { error }: { error: unknown }) =>
       context.overflows < MOST_OVERFLOWS && error instanceof ModelError && error.failure.kind === "overflow",
+    pausing: ({ context }) => context.pausing,
     stopping: ({ context }) => context.outcome !== "done",
     needsApproval: ({ context }) => waiting(context) !== undefined,
   },

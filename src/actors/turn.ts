@@ -17,7 +17,8 @@ export const turnMachine = turnParts.createMachine({
   context: ({ input }) => ({
     ...input,
     taking: [],
-    step: 0,
+    step: input.pausedAt ?? 0,
+    pausing: false,
     attempt: 0,
     retry: { delay: 0, message: "" },
     crowded: false,
@@ -26,18 +27,23 @@ export const turnMachine = turnParts.createMachine({
     batch: [],
     outcome: "done",
   }),
-  output: ({ context: { outcome, messages } }) => ({ outcome, messages }),
+  output: ({ context: { outcome, messages, step } }) => ({ outcome, messages, step }),
   on: {
     Inbox: { actions: assign({ inbox: ({ event }) => event.prompts }) },
+    Pause: { actions: assign({ pausing: true }) },
     Cancel: { target: ".ending", actions: "cancel" },
   },
-  initial: "preparing",
+  initial: "starting",
   states: {
+    starting: {
+      always: [{ guard: ({ context }) => context.pausedAt !== undefined, target: "deciding" }, { target: "preparing" }],
+    },
     deciding: {
       always: [
         { guard: "stopping", target: "ending" },
-        { guard: "callsRemain", target: "admitting" },
         { guard: "answered", target: "finished" },
+        { guard: "pausing", target: "paused" },
+        { guard: "callsRemain", target: "admitting" },
         { guard: "outOfSteps", target: "stepLimit" },
         { guard: "stuck", target: "stuck" },
         { target: "preparing" },
@@ -146,6 +152,7 @@ export const turnMachine = turnParts.createMachine({
         params: ({ context: { retry, attempt } }) =>
           doing({ phase: "retrying", message: retry.message, attempt, until: Date.now() + retry.delay }).params,
       },
+      always: { guard: "pausing", target: "paused" },
       after: { backoff: { target: "streaming", actions: doing({ phase: "streaming" }) } },
     },
 
@@ -175,6 +182,7 @@ export const turnMachine = turnParts.createMachine({
         const approval = waiting(context);
         if (approval) enqueue({ type: "report", params: { type: "Asking", approval } });
       }),
+      always: { guard: "pausing", target: "paused" },
       exit: { type: "report", params: ({ context }) => ({ type: "Answered", id: waiting(context)?.id ?? "" }) },
       on: {
         Approve: {
@@ -256,6 +264,8 @@ export const turnMachine = turnParts.createMachine({
       },
       on: { Cancel: {} },
     },
+    /** Nothing is running, and all that has run is logged, so another process can go on from here. */
+    paused: { type: "final", entry: assign({ outcome: "handed_over" }) },
     finished: { type: "final" },
   },
 });

@@ -42,4 +42,20 @@ export const COMMANDS: Command[] = [
     examples: ['zesdex sessions search "connection refused"', "zesdex sessions export 3f2a > notes.md"],
     load: () => import("./commands/sessions"),
   },
+  {
+    name: "attach",
+    usage: "[ID]",
+    about: "open the interface on the daemon, where turns outlive the terminal",
+    flags: SESSION_FLAGS,
+    examples: ["zesdex attach", "zesdex attach 3f2a"],
+    load: () => import("./commands/attach"),
+  },
+  {
+    name: "daemon",
+    usage: "status | start | stop",
+    about: "manage the daemon",
+    flags: ["json"],
+    examples: ["zesdex daemon status --json"],
+    load: () => import("./commands/daemon"),
+  },
 ];

@@ -1,15 +1,23 @@
 import type { Action } from "../protocol/actions";
 import { isTurnEvent, type Outcome, type PortEvent } from "../protocol/events";
-import type { Port } from "../protocol/port";
 import { oneLine } from "../protocol/text";
+import type { FrontPort } from "./front-port";
 import { print, printJson, warn } from "./output";
 import { endRequested, statusFor } from "./signals";
 
+const NOBODY = "nobody is here to approve it. Go on without it.";
+
 /** Runs one piece of work with no screen: its answer goes to stdout and all else to stderr. Returns the exit status. */
-export async function runHeadless(port: Port, action: Action, { json = false }): Promise<number> {
+export async function runHeadless(port: FrontPort, action: Action, { json = false }): Promise<number> {
   const { promise: ended, resolve } = Promise.withResolvers<Outcome>();
   const end = endRequested();
-  end.addEventListener("abort", () => port.send({ type: "Cancel" }));
+  let handingOver: Promise<unknown> | undefined;
+  end.addEventListener("abort", () => {
+    const { own } = port;
+    if (end.reason !== "SIGHUP") port.send({ type: "Cancel" });
+    else if (own) handingOver = import("./hand-over").then(({ handOver }) => handOver(own));
+    else resolve("handed_over");
+  });
 
   let answer = "";
   port.events((event) => {
@@ -17,11 +25,15 @@ export async function runHeadless(port: Port, action: Action, { json = false }):
     const progress = json && event.type !== "Error" ? undefined : progressLine(event);
     if (progress) warn(progress);
     if (event.type === "AssistantMessage") answer = event.message.calls?.length ? "" : event.message.content.trim();
+    // Only a session that the daemon shares with others asks us anything.
+    if (event.type === "ApprovalNeeded")
+      port.send({ type: "Approve", id: event.approval.id, decision: "deny", reason: NOBODY });
     if (event.type === "Done") resolve(event.outcome);
   });
   port.send(action);
 
   const outcome = await ended;
+  await handingOver;
   if (!json && answer) print(answer);
   if (end.aborted) return statusFor(end.reason);
   return outcome === "done" ? 0 : 1;

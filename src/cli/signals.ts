@@ -8,9 +8,12 @@ export function endRequested(): AbortSignal {
   const controller = new AbortController();
   for (const signal of ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"] as const) {
     process.on(signal, () => {
-      if (signal === "SIGINT" && controller.signal.aborted) process.exit(statusFor(signal));
+      if (signal === "SIGINT" && controller.signal.reason === signal) process.exit(statusFor(signal));
       controller.abort(signal);
     });
   }
   return controller.signal;
 }
+
+/** Resolves at the next Ctrl+C or `kill`. */
+export const nextInterrupt = () => new Promise((resolve) => process.once("SIGINT", resolve).once("SIGTERM", resolve));

@@ -21,7 +21,7 @@ export type CallPathOptions = {
   spillFolder: string;
   log(): Iterable<LogEntry>;
   /** Nobody can answer an approval. */
-  unattended: boolean;
+  unattended(): boolean;
   policy(): Policy;
   onProgress(event: ProgressEvent): void;
   /** Text to add to a call's result. */
@@ -116,7 +116,7 @@ export class CallPath {
     if (verdict.kind === "allow") return {};
     if (verdict.kind === "deny") return { refusal: `Denied: ${verdict.reason}` };
     const { reason, rules } = verdict;
-    if (unattended) {
+    if (unattended()) {
       const wayOut = "The user can allow it with --mode full or an allow rule in settings. Go on without it.";
       return { refusal: `Denied: this needs approval, and nobody is here to ask. ${reason} ${wayOut}` };
     }

@@ -45,7 +45,7 @@ export class MainAgent implements Agent {
       workspace,
       spillFolder,
       log: () => store.entries(),
-      unattended: options.unattended ?? false,
+      unattended: () => options.unattended ?? false,
       policy: () => this.policy(),
       onProgress: around.onProgress,
       afterwards: async (call) => this.folders.dueWith(call),

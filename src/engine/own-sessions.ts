@@ -6,7 +6,8 @@ import type { SessionSource } from "./session-port";
 
 /** Sessions that run in this process for one front end, and end when it leaves them. */
 export const ownSessions = (data: DataFolder, env: Env): SessionSource => ({
-  enter: async (options) => Session.open(await planSession(data, options, env)),
+  enter: async (options, defaults) => Session.open(await planSession(data, { ...defaults, ...options }, env)),
+  states: async () => [],
   async leave(session) {
     try {
       await session.preferences.save();

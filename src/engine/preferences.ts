@@ -25,10 +25,7 @@ export class Preferences {
   }
 
   adjust(adjustment: Adjustment) {
-    this.settled = this.settled
-      .then(() => this.apply(adjustment))
-      .catch((error) => this.around.toast(messageOf(error)));
-    return this.settled;
+    return this.inTurn(() => this.apply(adjustment));
   }
 
   /** The model that `flags` name, taking what they leave out from the present one where that makes sense. */
@@ -36,6 +33,13 @@ export class Preferences {
     const { data, model } = this.around;
     const sources = { flags, logged: model.chosen.choice, env: this.env, settings: model.settings };
     return chooseModel({ ...sources, keys: savedKeys(data), ...overrides });
+  }
+
+  /** Changes the model as flags do: for this session only. */
+  override(flags: Partial<ModelChoice>) {
+    return this.inTurn(async () => {
+      this.around.model.chosen = await this.choose(flags);
+    });
   }
 
   /** Tries `key` with the provider; if it works, keeps it and changes to that provider. */
@@ -61,6 +65,11 @@ export class Preferences {
     const { changes } = this;
     this.changes = {};
     await saveSettings(this.around.data, changes);
+  }
+
+  private inTurn(work: () => Promise<void>) {
+    this.settled = this.settled.then(work).catch((error) => this.around.toast(messageOf(error)));
+    return this.settled;
   }
 
   private async apply(adjustment: Adjustment) {

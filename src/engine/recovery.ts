@@ -1,3 +1,4 @@
+import type { HandOver } from "../actors/session-parts";
 import { failedResult, INTERRUPTED, parseArguments, unansweredCalls } from "../context/repair";
 import { type LogRecord, note } from "../protocol/log";
 import type { Logged, ToolCall } from "../protocol/message";
@@ -17,6 +18,15 @@ export function recoveryRecords(store: SessionStore, messages: readonly Logged[]
   const records = [...results, ...(draft?.trim() ? [note("partial", draft)] : [])];
   if (records.length === 0) return [];
   return [...records, note("warning", "The last turn was cut short. Nothing was run again; send a prompt to go on.")];
+}
+
+/** Likewise, for a turn that was handed to a daemon which never took it. */
+export function abandonedTurn({ queued }: HandOver, messages: readonly Logged[]): LogRecord[] {
+  return [
+    ...unansweredCalls(messages).map((call) => failedResult(call, "Not run: the turn was stopped.", subjectOf(call))),
+    ...queued.map((text) => note("warning", `This prompt was never sent: ${text}`)),
+    note("warning", "The daemon did not take over the last turn. Send a prompt to go on."),
+  ];
 }
 
 function subjectOf(call: ToolCall) {

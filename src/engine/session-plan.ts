@@ -49,7 +49,7 @@ export function earlierSession(data: DataFolder, options: SessionOptions): Sessi
   if (options.session_id !== undefined) return findSession(data, options.session_id);
   if (!options.continue) return undefined;
   const latest = latestSession(data, realFolder(options.cwd));
-  if (latest) return latest;
+  if (latest || options.continue === "if-any") return latest;
   throw new UsageError(`There is no session in ${options.cwd} yet. Start one, or name one from elsewhere with -r ID.`);
 }
 

@@ -1,18 +1,22 @@
 import type { Action } from "../protocol/actions";
 import { Failure, messageOf } from "../protocol/errors";
-import type { Port, Unsubscribe } from "../protocol/port";
+import type { OpenPort, Port, Unsubscribe } from "../protocol/port";
+import type { Answer, SessionState } from "../protocol/queries";
 import type { SessionOptions } from "../protocol/session-options";
 import { Broadcast } from "./broadcast";
 import type { Session } from "./session";
 
 /** Where a port gets its sessions. `leave` is called once for each `enter` that succeeded. */
 export type SessionSource = {
-  enter(options: SessionOptions): Promise<Session>;
+  /** `defaults` apply only if the session is not open already. */
+  enter(options: SessionOptions, defaults?: Partial<SessionOptions>): Promise<Session>;
+  /** What the daemon has open. */
+  states(): Promise<{ id: string; state: SessionState }[]>;
   leave(session: Session): Promise<void>;
 };
 
 /** One front end's port. It shows one session at a time, and `Open` changes which. */
-export class SessionPort implements Port {
+export class SessionPort implements OpenPort {
   private readonly broadcast = new Broadcast(() => this.session.snapshot());
   private unwatch: Unsubscribe;
   /** What is sent while another session is opening is meant for that one. */
@@ -20,14 +24,16 @@ export class SessionPort implements Port {
 
   readonly subscribe = this.broadcast.subscribe;
 
-  static async open(source: SessionSource, options: SessionOptions) {
-    return new SessionPort(source, options, await source.enter(options));
+  /** A later `Open` that fails is a toast, unless `onRefused` takes it. */
+  static async open(source: SessionSource, options: SessionOptions, onRefused?: (error: unknown) => void) {
+    return new SessionPort(source, options, await source.enter(options), onRefused);
   }
 
   private constructor(
     private readonly source: SessionSource,
     private readonly options: SessionOptions,
     public session: Session,
+    private readonly onRefused = (error: unknown) => this.session.around.toast(messageOf(error)),
   ) {
     this.unwatch = session.watch(this.broadcast);
   }
@@ -42,7 +48,7 @@ export class SessionPort implements Port {
     if (action.type !== "Open" && !this.opening) return this.session.send(action);
     const opening = (this.opening ?? Promise.resolve())
       .then(() => (action.type === "Open" ? this.show(action) : this.session.send(action)))
-      .catch((error) => this.session.around.toast(messageOf(error)))
+      .catch(this.onRefused)
       .then(() => {
         if (this.opening === opening) this.opening = undefined;
       });
@@ -51,7 +57,12 @@ export class SessionPort implements Port {
 
   readonly query: Port["query"] = async (request) => {
     await this.opening;
-    return this.session.query(request).catch((error) => Promise.reject(new Failure(messageOf(error))));
+    const answer = await this.session.query(request).catch((error) => Promise.reject(new Failure(messageOf(error))));
+    if (request.type === "sessions") {
+      const states = new Map((await this.source.states()).map(({ id, state }) => [id, state]));
+      for (const session of answer as Answer<"sessions">) session.state = states.get(session.id);
+    }
+    return answer;
   };
 
   async close() {
@@ -63,19 +74,14 @@ export class SessionPort implements Port {
 
   private async show(asked: SessionOptions) {
     const left = this.session;
-    if (asked.session_id && left.id.startsWith(asked.session_id)) return;
+    if (asked.session_id && left.id.startsWith(asked.session_id) && left.isUsable) return this.broadcast.changed();
     const { env, max_steps } = this.options;
     const { mode, model } = left.around;
     const isNew = asked.session_id === undefined && !asked.continue;
     // The next session reads the settings, so what was changed in this one must be there.
     await left.preferences.save();
-    this.session = await this.source.enter({
-      env,
-      max_steps,
-      mode: mode(),
-      ...(isNew && !asked.provider && model.chosen.choice),
-      ...asked,
-    });
+    const choice = isNew && !asked.provider && !asked.model && model.chosen.choice;
+    this.session = await this.source.enter(asked, { env, max_steps, mode: mode(), ...choice });
     this.unwatch();
     this.unwatch = this.session.watch(this.broadcast);
     this.broadcast.changed();

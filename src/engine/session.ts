@@ -1,14 +1,14 @@
 import { type Actor, createActor, fromCallback, fromPromise, waitFor } from "xstate";
 import { lockMachine } from "../actors/lock";
-import { eventFor } from "../actors/runtime";
 import { sessionMachine } from "../actors/session";
-import type { History } from "../actors/session-parts";
+import { type HandOver, handOverOf } from "../actors/session-parts";
 import { loadTokenizer } from "../llm/tokens";
 import type { SessionAction } from "../protocol/actions";
-import { Failure } from "../protocol/errors";
+import { Failure, messageOf } from "../protocol/errors";
 import type { PortEvent } from "../protocol/events";
-import { type LockHolder, note } from "../protocol/log";
+import type { LockHolder } from "../protocol/log";
 import type { Port, Unsubscribe } from "../protocol/port";
+import type { SessionState } from "../protocol/queries";
 import type { StateSnapshot } from "../protocol/snapshot";
 import { SessionStore } from "../store/session-store";
 import { currentBranch, findRepository, projectRoot } from "../workspace/repository";
@@ -16,10 +16,9 @@ import { Workspace } from "../workspace/workspace";
 import { turnFor } from "./agent";
 import { errandsFor } from "./errands";
 import { liveAfter, NOTHING_LIVE } from "./live-step";
+import { loadHistory } from "./load-history";
 import { MainAgent } from "./main-agent";
 import { ModelLink } from "./model-link";
-import { damageNotice, recoveryRecords } from "./recovery";
-import { emptyHistory, replay } from "./replay";
 import type { SessionPlan } from "./session-plan";
 import type { Surroundings } from "./surroundings";
 
@@ -70,7 +69,7 @@ export class Session {
         maxRetries: settings.max_retries,
       },
     });
-    this.actor.subscribe(() => this.changed());
+    this.actor.subscribe({ next: () => this.changed(), error: (error) => this.crashed(error) });
     this.actor.on("event", ({ event }) => this.publish(event));
     this.readBranch();
   }
@@ -82,6 +81,17 @@ export class Session {
   /** Whether anything has been said in it; if not, closing leaves no trace. */
   get isSaved() {
     return this.plan.resumed || this.around.store.info.message_count > 0;
+  }
+
+  get state(): SessionState {
+    const { approvals, turn_start } = this.context;
+    return approvals.length > 0 ? "waiting" : turn_start === null ? "idle" : "working";
+  }
+
+  /** False once it has closed, crashed or lost its lock. */
+  get isUsable() {
+    const state = this.actor.getSnapshot();
+    return state.status === "active" && !state.matches("lockedOut");
   }
 
   get preferences() {
@@ -110,6 +120,14 @@ export class Session {
     await waitFor(this.actor, (state) => state.status === "done");
   }
 
+  /** Closes as soon as the step in hand is logged. True if that left a turn for another process to take over. */
+  async handOver() {
+    this.around.store.lock.announceLeaving();
+    this.actor.send({ type: "HandOver" });
+    const { context } = await waitFor(this.actor, (state) => state.status === "done");
+    return handOverOf(context) !== undefined;
+  }
+
   private get context() {
     return this.actor.getSnapshot().context;
   }
@@ -131,34 +149,34 @@ export class Session {
         turn: turnFor(this.agent),
         errand: errandsFor(this.around, this.agent),
         load: fromPromise(async () => this.load()),
-        shutDown: fromPromise(async () => {
-          await this.around.workspace.close();
-          this.updateDerived();
-          this.around.store.close({ discard: !this.isSaved });
-        }),
+        shutDown: fromPromise(({ input }) => this.shutDown(input)),
       },
     });
   }
 
-  private load(): History {
-    const { store, model } = this.around;
-    const history = emptyHistory(model.settings.max_lines);
-    const warnings = new Set<string>();
-    const damaged = store.load((entry) => {
-      if ("type" in entry && entry.type === "note" && entry.kind === "warning") warnings.add(entry.message);
-      this.agent.observe(entry);
-      replay(history, entry);
-    });
-    const notices = model.chosen.notice ? [note("info", model.chosen.notice)] : [];
-    const damage = damaged.length > 0 && damageNotice(damaged);
-    if (damage && !warnings.has(damage)) notices.push(note("warning", damage));
-    const mended = this.agent.append([...recoveryRecords(store, history.runtime.messages), ...notices]);
-    for (const entry of mended) {
-      replay(history, entry);
-      const event = eventFor(entry, []);
-      if (event?.type === "SystemNote") this.openingNotes.push(event);
+  private load() {
+    const { opened, notes } = loadHistory(this.around, this.agent);
+    this.openingNotes.push(...notes);
+    return opened;
+  }
+
+  private async shutDown(handOver?: HandOver) {
+    const { workspace, store } = this.around;
+    await workspace.close();
+    try {
+      if (handOver) this.agent.append([{ type: "handover", ...handOver }]);
+      this.updateDerived();
+    } finally {
+      store.close({ discard: !this.isSaved });
     }
-    return history;
+  }
+
+  /** A bug has stopped the machine. The log is whole, so letting go of the session is all that it takes. */
+  private async crashed(error: unknown) {
+    this.publish({ type: "Error", message: `This session hit a bug, and must be opened again: ${messageOf(error)}` });
+    this.publish({ type: "Done", session_id: this.id, outcome: "failed" });
+    await this.shutDown().finally(() => this.around.store.lock.release());
+    this.changed();
   }
 
   private publish(event: PortEvent) {

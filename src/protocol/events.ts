@@ -2,7 +2,8 @@ import type { AssistantMessage, Logged, ToolDetails, UserMessage } from "./messa
 import type { Delta, Usage } from "./model";
 import type { Approval } from "./permission";
 
-export type Outcome = "done" | "failed" | "cancelled";
+/** `handed_over`: the turn is not finished, and goes on in the daemon. */
+export type Outcome = "done" | "failed" | "cancelled" | "handed_over";
 
 /** What happens in a turn. The session folds these, and `run --json` prints them. */
 export type TurnEvent =

@@ -18,6 +18,8 @@ export type Compaction = {
 export type LogRecord =
   | Message
   | { type: "session"; version: number; cwd: string }
+  /** The turn was paused after `step` requests. Calls that have no result were never started. */
+  | { type: "handover"; step: number; queued: string[] }
   | { type: "fork"; from: string }
   | ({ type: "compaction" } & Compaction)
   | { type: "model"; choice: ModelChoice }

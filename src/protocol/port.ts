@@ -15,3 +15,6 @@ export type Port = {
   /** Rejects with a message for the user. */
   query<Name extends QueryName>(request: Query<Name>): Promise<Answer<Name>>;
 };
+
+/** A port as its owner has it. Closing ends a session in this process, and leaves one in the daemon running. */
+export type OpenPort = Port & { close(): Promise<void> };

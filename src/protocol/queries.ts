@@ -20,6 +20,9 @@ export type FileDiff = {
   diff?: string;
 };
 
+/** `waiting` is for an approval. */
+export type SessionState = "working" | "waiting" | "idle";
+
 type Nothing = Record<never, never>;
 
 /** One client's look-ups, by name. */
@@ -28,8 +31,8 @@ export type Queries = {
   transcript: { request: { before: number; limit: number }; answer: TranscriptEntry[] };
   /** The workspace's files that are not ignored, as relative paths. */
   files: { request: Nothing; answer: string[] };
-  /** Newest first, from every folder. */
-  sessions: { request: Nothing; answer: SessionInfo[] };
+  /** Newest first, from every folder. Those that the daemon has open have a `state`. */
+  sessions: { request: Nothing; answer: (SessionInfo & { state?: SessionState })[] };
   /** The sessions that hold `text`. */
   search: { request: { text: string }; answer: (SessionInfo & { snippet: string })[] };
   /** Copies this session. `Open` shows the copy. */

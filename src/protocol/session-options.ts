@@ -6,14 +6,16 @@ export const SessionOptions = z.object({
   cwd: z.string().startsWith("/", "must be an absolute path"),
   /** The whole id, or the start of one. */
   session_id: z.string().optional(),
-  /** Opens this folder's latest session. */
-  continue: z.boolean().optional(),
+  /** Opens this folder's latest session; `if-any` opens a new one when there is none. */
+  continue: z.union([z.boolean(), z.literal("if-any")]).optional(),
   env: z.record(z.string(), z.string().optional()).optional(),
   mode: z.enum(MODES).optional(),
   provider: z.string().optional(),
   model: z.string().optional(),
   base_url: z.string().optional(),
   max_steps: z.int().positive().optional(),
+  /** Goes on with a turn that another process handed over. */
+  take_over: z.boolean().optional(),
   /** Nobody can answer an approval, so a call that needs one is denied. */
   unattended: z.boolean().optional(),
 });

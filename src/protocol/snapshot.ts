@@ -34,6 +34,8 @@ export type Prompt = { id: string; text: string };
 
 export type StateSnapshot = {
   session_id: string;
+  /** Set by the socket port. */
+  link?: "attached" | "lost";
   /** Unix ms. */
   session_start: number;
   cwd: string;

@@ -89,6 +89,7 @@ const SHAPES: Record<string, (entry: Fields) => boolean> = {
   assistant: ({ content, calls = [] }) => areStrings(content) && Array.isArray(calls) && calls.every(isCall),
   tool: ({ content, call_id, name }) => areStrings(content, call_id, name),
   session: ({ cwd, version }) => areStrings(cwd) && typeof version === "number",
+  handover: ({ step, queued }) => Number.isFinite(step) && Array.isArray(queued) && areStrings(...queued),
   fork: ({ from }) => areStrings(from),
   compaction: ({ mask_before, cut }) =>
     Number.isFinite(mask_before) &&

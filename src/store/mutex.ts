@@ -4,25 +4,29 @@ import { type DataFolder, storageFailure } from "./data-folder";
 
 const PATIENCE_MS = 10_000;
 
-/**
- * Runs a short, synchronous `work` while no other process does. SQLite is here only for its kernel file lock, which
- * cannot outlive a process that is killed.
- */
+/** Runs a short, synchronous `work` while no other process does. */
 export function exclusively<T>(data: DataFolder, work: () => T): T {
+  using held = holdForLife(data, ".mutex", PATIENCE_MS);
+  if (held) return work();
+  throw new Failure(
+    `Another zesdex process is stuck holding ${data.path(".mutex")}. Resume or end it, then try again.`,
+  );
+}
+
+/**
+ * Locks a file until the result is disposed of, or gives `undefined` if another process has it. SQLite is here only for
+ * its kernel file lock, which cannot outlive a process that is killed.
+ */
+export function holdForLife(data: DataFolder, name: string, patienceMs = 200): Disposable | undefined {
   data.ensure();
-  const path = data.path(".mutex");
   let db: Database | undefined;
   try {
-    db = new Database(path);
-    db.run(`pragma busy_timeout = ${PATIENCE_MS}; pragma journal_mode = off; begin exclusive`);
+    db = new Database(data.path(name));
+    db.run(`pragma busy_timeout = ${patienceMs}; pragma journal_mode = off; begin exclusive`);
+    return { [Symbol.dispose]: () => db?.close() };
   } catch (error) {
     db?.close();
-    if (codeOf(error) !== "SQLITE_BUSY") throw storageFailure(path, error);
-    throw new Failure(`Another zesdex process is stuck holding ${path}. Resume or end it, then try again.`);
-  }
-  try {
-    return work();
-  } finally {
-    db.close();
+    if (codeOf(error) === "SQLITE_BUSY") return undefined;
+    throw storageFailure(data.path(name), error);
   }
 }

@@ -3,11 +3,18 @@ import { hostname } from "node:os";
 import { lockSync } from "proper-lockfile";
 import * as z from "zod";
 import { type DataFolder, storageFailure } from "./data-folder";
-import { readJson } from "./files";
+import { readJson, replaceFile } from "./files";
 import { exclusively } from "./mutex";
 import { processIdentity } from "./process-identity";
 
-const Holder = z.object({ pid: z.number(), host: z.string(), identity: z.string().optional(), token: z.string() });
+const Holder = z.object({
+  pid: z.number(),
+  host: z.string(),
+  identity: z.string().optional(),
+  token: z.string(),
+  /** It is about to hand the session to the daemon. */
+  leaving: z.boolean().optional(),
+});
 export type Holder = z.infer<typeof Holder>;
 
 const HEARTBEAT_MS = 30_000;
@@ -65,6 +72,12 @@ export class SessionLock {
     this.release();
     this.onLost();
     return false;
+  }
+
+  /** Tells whoever wants the session that it is worth waiting for. */
+  announceLeaving() {
+    if (this.verify())
+      replaceFile(this.holderPath, JSON.stringify({ ...this.holder(), leaving: true }), { derived: true });
   }
 
   release() {

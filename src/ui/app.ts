@@ -40,7 +40,7 @@ export class App implements UiContext {
     readonly env: Env,
     readonly folder: string,
     public snapshot: StateSnapshot,
-    readonly quit: () => void,
+    readonly quit: (how?: "quit" | "detach") => void,
   ) {
     this.theme = themeFor(snapshot.theme, env, renderer.themeMode);
     renderer.setBackgroundColor(this.theme.background);

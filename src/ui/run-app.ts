@@ -8,14 +8,17 @@ import { stripColour } from "./no-colour";
 
 export type TuiOptions = { port: Port; env: Env; folder: string; initialPrompt?: string; quit: AbortSignal };
 
+/** `lost`: the user did not ask to leave; a signal came, or the terminal went. */
+export type Ending = "quit" | "detach" | "lost";
+
 /** Feeds an `App` from the port and the terminal until it ends. The renderer stays the caller's to destroy. */
 export async function runApp(
   renderer: CliRenderer,
   { port, env, folder, initialPrompt, quit }: TuiOptions,
-): Promise<void> {
-  if (quit.aborted) return;
-  const ended = Promise.withResolvers<void>();
-  const end = () => ended.resolve();
+): Promise<Ending> {
+  if (quit.aborted) return "lost";
+  const ended = Promise.withResolvers<Ending>();
+  const end = () => ended.resolve("lost");
   using cleanup = new DisposableStack();
 
   /** Both the port and OpenTUI call listeners from places where a throw would be lost. */
@@ -37,7 +40,7 @@ export async function runApp(
   };
 
   const open = (snapshot: StateSnapshot) => {
-    const app = cleanup.use(new App(renderer, port, env, folder, snapshot, end));
+    const app = cleanup.use(new App(renderer, port, env, folder, snapshot, (how = "quit") => ended.resolve(how)));
     const input = routeInput(app);
     listen(renderer.stdin, "data", input.chunk);
     listen(renderer.keyInput, "keypress", input.key);
@@ -65,5 +68,5 @@ export async function runApp(
     app.prompt.send();
   };
   cleanup.defer(port.subscribe(guarded(show)));
-  await ended.promise;
+  return await ended.promise;
 }

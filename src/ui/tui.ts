@@ -1,7 +1,7 @@
 import { writeSync } from "node:fs";
 import { createCliRenderer } from "@opentui/core";
 import { jobControl } from "./job-control";
-import { runApp, type TuiOptions } from "./run-app";
+import { type Ending, runApp, type TuiOptions } from "./run-app";
 import { Attention } from "./status/attention";
 
 const CRASHES = ["uncaughtException", "unhandledRejection"] as const;
@@ -15,8 +15,8 @@ const RESTORE_TITLE = "\x1b]0;\x07\x1b[23;0t";
  * Takes over the terminal until the user quits, `quit` aborts or the terminal goes away. It rejects on an uncaught
  * error. Either way the terminal has been restored by then; the signals that end a process, and the exit, are the caller's.
  */
-export async function runTui(options: TuiOptions): Promise<void> {
-  if (options.quit.aborted) return;
+export async function runTui(options: TuiOptions): Promise<Ending> {
+  if (options.quit.aborted) return "lost";
   using _ = muteConsole();
   using title = borrowTitle();
   const renderer = await createCliRenderer({
@@ -46,7 +46,7 @@ export async function runTui(options: TuiOptions): Promise<void> {
         attention.showTitle();
       },
     });
-    await Promise.race([runApp(renderer, options), crash.promise]);
+    return await Promise.race([runApp(renderer, options), crash.promise]);
   } finally {
     renderer.destroy();
     // It rejects when there is no terminal left to restore.

@@ -144,6 +144,15 @@ const ACTIONS = {
       ],
     ),
   ),
+  HandOver: [
+    [{ type: "HandOver" }],
+    (session, state) => {
+      expect([session.state(), session.locked]).toEqual(["closed", false]);
+      expect(session.handedOver !== undefined).toBe(
+        /backingOff|saving$|admitting|approving|running/.test(state) && !state.includes("compacting"),
+      );
+    },
+  ],
   Close: [[{ type: "Close" }], (session) => expect([session.state(), session.locked]).toEqual(["closed", false])],
 };
 
@@ -163,7 +172,7 @@ describe.each(Object.keys(STATES))("in %s", (state) => {
     check(session, state);
     expect(session.state()).toMatch(/^(idle|lockedOut|closed)$/);
     const calls = session.log.flatMap((entry) => entry.calls ?? []);
-    expect(session.said("tool")).toHaveLength(calls.length);
+    if (!session.handedOver) expect(session.said("tool")).toHaveLength(calls.length);
     if (state.startsWith("busy")) expect(session.events.at(-1).type).toBe("Done");
   });
 });
@@ -179,6 +188,6 @@ test("the table above has every action, and every state that waits", () => {
   );
   expect(Object.keys(STATES).sort()).toEqual(states.sort());
   expect(Object.keys(ACTIONS).sort()).toEqual(
-    [...SessionAction.options.map((option) => option.shape.type.value), "Close"].sort(),
+    [...SessionAction.options.map((option) => option.shape.type.value), "Close", "HandOver"].sort(),
   );
 });

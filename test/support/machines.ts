@@ -109,7 +109,9 @@ export function fakeSession({ replies = [], crowded = [], held = [], needsApprov
       turn,
       lock,
       load: effect("load", () => ({ runtime: newRuntime(1234), transcript: new Transcript() })),
-      shutDown: effect("shutDown", () => {}),
+      shutDown: effect("shutDown", (handOver) => {
+        world.handedOver = handOver;
+      }),
     },
   });
   const actor = createActor(machine, {

@@ -1,8 +1,7 @@
-import { ownSessions } from "../../engine/own-sessions";
-import { SessionPort } from "../../engine/session-port";
 import { UsageError } from "../../protocol/errors";
 import type { Invocation } from "../commands";
 import { dataFolder, sessionOptions } from "../environment";
+import { FrontPort } from "../front-port";
 import { runHeadless } from "../headless";
 import { pipedInput } from "../piped-input";
 
@@ -12,7 +11,7 @@ export default async function run({ flags, words }: Invocation) {
   const text = [given, (await pipedInput({ optional: given !== "" })).trimEnd()].filter(Boolean).join("\n\n");
   if (!text) throw new UsageError('There is no prompt. Give one, as in `zesdex run "fix the tests"`, or pipe one in.');
 
-  const port = await SessionPort.open(ownSessions(dataFolder(), process.env), options);
+  const port = await FrontPort.open(dataFolder(), options);
   try {
     return await runHeadless(port, { type: "Submit", text }, flags);
   } finally {

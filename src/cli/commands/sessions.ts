@@ -60,6 +60,10 @@ export default subcommands("sessions", {
     async run(prefix) {
       const info = findSession(data, prefix);
       const { removeSession, whileLocked } = await import("../../store/session-admin");
+      await (await import("../../daemon/control")).askStatus(data.path("daemon.sock"), {
+        type: "Unload",
+        session_id: info.id,
+      });
       await whileLocked(data, info, () => removeSession(data, info.id));
       (await import("../../store/session-search")).pruneSearchIndex(data);
       warn(`Deleted session ${info.id.slice(0, 8)}, with its ${plural(info.message_count, "message")}.`);

@@ -39,5 +39,6 @@ export const COMMANDS: Command[] = [
       app.toast("Reading the settings and instructions again");
     },
   },
+  { name: "detach", description: "Leave, and let the turn go on in the daemon", run: (app) => app.quit("detach") },
   { name: "quit", aliases: ["exit"], description: "Leave zesdex", run: (app) => app.quit() },
 ];

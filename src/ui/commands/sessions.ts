@@ -6,6 +6,8 @@ import { confirm } from "../overlays/confirm";
 import { openPicker } from "../overlays/picker";
 import type { Command } from "./command";
 
+const STATES = { working: "working", waiting: "needs approval", idle: "idle in the daemon" };
+
 export const newSession: Command = {
   name: "new",
   aliases: ["clear"],
@@ -27,7 +29,7 @@ export const resume: Command = {
       },
       row: (session) => ({
         label: `${session.title || "Untitled"}${session.forked_from ? " (fork)" : ""}`,
-        detail: `${ageOf(session.updated_at)} · ${isHere(session) ? "this folder" : folderName(session.cwd)}`,
+        detail: `${session.state ? STATES[session.state] : ageOf(session.updated_at)} · ${isHere(session) ? "this folder" : folderName(session.cwd)}`,
         current: session.id === app.snapshot.session_id,
       }),
       empty: "There are no earlier sessions",
@@ -74,7 +76,8 @@ export const exportSession: Command = {
 
 async function open(app: App, id?: string) {
   const question = { title: "Leave this session?", message: "A turn is still running here.", verb: "leave" };
-  if (app.snapshot.turn_in_flight && !(await confirm(app, question))) return;
+  // In the daemon, the turn would go on.
+  if (app.snapshot.turn_in_flight && !app.snapshot.link && !(await confirm(app, question))) return;
   app.port.send({ type: "Open", cwd: app.snapshot.cwd, ...(id && { session_id: id }) });
 }
 

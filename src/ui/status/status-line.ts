@@ -13,11 +13,11 @@ const SEPARATOR = " · ";
 const METER_CELLS = 8;
 
 /** The model and the mode always show. The rest are given room in this order. */
-const BY_IMPORTANCE = ["tokens", "effort", "cost", "branch", "meter", "usage", "age"] as const;
+const BY_IMPORTANCE = ["link", "tokens", "effort", "cost", "branch", "meter", "usage", "age"] as const;
 
 type Field = "mode" | "model" | (typeof BY_IMPORTANCE)[number];
 
-const LEFT: Field[] = ["mode", "model", "effort"];
+const LEFT: Field[] = ["mode", "model", "effort", "link"];
 const RIGHT: Field[] = ["branch", "meter", "tokens", "usage", "cost", "age"];
 
 /** How the session is set up on the left, what it has used on the right. */
@@ -64,6 +64,7 @@ function fieldsOf(snapshot: StateSnapshot, theme: Theme): Record<Field, TextChun
     mode: fg(theme[MODE_COLOURS[mode]])(mode),
     model: muted(safeLine(snapshot.model)),
     effort: muted(effort === "auto" ? "" : `${effort} effort`),
+    link: snapshot.link === "lost" ? fg(theme.error)("reconnecting…") : muted(snapshot.link ? "daemon" : ""),
     branch: muted(safeLine(snapshot.branch ?? "")),
     meter: byShare("▰".repeat(filled).padEnd(METER_CELLS, "▱")),
     tokens: byShare(`${formatTokens(token_count)} / ${formatTokens(context_window)}`),

@@ -1,0 +1,60 @@
+import { version } from "../../../package.json";
+import { askStatus } from "../../daemon/control";
+import { versionFailure } from "../../daemon/socket-port";
+import { Failure } from "../../protocol/errors";
+import { plural } from "../../protocol/text";
+import { processIdentity } from "../../store/process-identity";
+import { reachDaemon, socketOf } from "../daemon-process";
+import { dataFolder } from "../environment";
+import { print, printJson, warn } from "../output";
+import { subcommands } from "../subcommands";
+import { columns } from "../table";
+
+const data = dataFolder();
+const STOP_MS = 30_000;
+
+export default subcommands("daemon", {
+  status: {
+    async run(_, { flags }) {
+      const status = await askStatus(socketOf(data));
+      if (!status) {
+        warn("No daemon is running. `zesdex daemon start` starts one.");
+        return 1;
+      }
+      if (status.version !== version) warn(versionFailure(status.version, version).message);
+      if (flags.json) return printJson(status);
+      print(`The daemon is running: process ${status.pid}, ${plural(status.sessions.length, "session")}.`);
+      const rows = status.sessions.map(({ id, state, clients, cwd, title }) => [
+        id.slice(0, 8),
+        state,
+        plural(clients, "client"),
+        cwd,
+        title,
+      ]);
+      if (rows.length > 0) print(columns(rows));
+    },
+  },
+  start: {
+    async run() {
+      (await reachDaemon(data, { lasting: true })).destroy();
+      const status = await askStatus(socketOf(data));
+      if (status && status.version !== version) throw versionFailure(status.version, version);
+      warn(`The daemon is running: process ${status?.pid}.`);
+    },
+  },
+  stop: {
+    async run() {
+      const status = await askStatus(socketOf(data), { type: "Status" }, { type: "Stop" });
+      if (!status) return warn("No daemon is running.");
+      for (const deadline = Date.now() + STOP_MS; processIdentity(status.pid); await Bun.sleep(15)) {
+        if (Date.now() > deadline)
+          throw new Failure(`The daemon has not stopped. \`kill -9 ${status.pid}\` loses nothing.`);
+      }
+      warn("The daemon has stopped.");
+    },
+  },
+  serve: {
+    takes: "[while-needed]",
+    run: async (how) => (await import("../daemon-main")).serveDaemon(data, { whileNeeded: how === "while-needed" }),
+  },
+});

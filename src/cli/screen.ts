@@ -1,0 +1,55 @@
+import { isatty } from "node:tty";
+import type { Session } from "../engine/session";
+import { messageOf, UsageError } from "../protocol/errors";
+import type { OpenPort } from "../protocol/port";
+import type { StateSnapshot } from "../protocol/snapshot";
+import { dataFolder } from "./environment";
+import { print, warn } from "./output";
+import { endRequested, statusFor } from "./signals";
+
+export type ScreenOptions = {
+  open(): Promise<OpenPort & { own?: Session }>;
+  initialPrompt?: string;
+  /** The command that shows a session of this daemon again. */
+  attachCommand?(id: string): string;
+};
+
+/** Runs the TUI on a port, and sees to its session afterwards. Returns the exit status. */
+export async function showScreen({
+  open,
+  initialPrompt,
+  attachCommand = (id) => `zesdex attach ${id}`,
+}: ScreenOptions) {
+  if (!isatty(0) || !isatty(1)) {
+    throw new UsageError('The interface needs a terminal. From a script or a pipe, use `zesdex run "PROMPT"`.');
+  }
+  const port = await open();
+  const quit = endRequested();
+  let last: StateSnapshot | undefined;
+  let handedOver = false;
+  port.subscribe((snapshot) => {
+    last = snapshot;
+  });
+  try {
+    const { runTui } = await import("../ui/tui");
+    const ending = await runTui({
+      port,
+      env: process.env,
+      folder: dataFolder().path("interface"),
+      initialPrompt,
+      quit,
+    });
+    const hungUp = quit.aborted ? quit.reason === "SIGHUP" : ending === "lost";
+    if (port.own && (hungUp || ending === "detach"))
+      handedOver = await (await import("./hand-over")).handOver(port.own);
+    return quit.aborted ? statusFor(quit.reason) : 0;
+  } finally {
+    const { own } = port;
+    await port.close().catch((error) => warn(`zesdex: ${messageOf(error)}`));
+    const id = (own?.id ?? last?.session_id ?? "").slice(0, 8);
+    if (handedOver || (!own && last?.turn_in_flight))
+      print(`The turn goes on in the daemon. Watch it with: ${attachCommand(id)}`);
+    else if (own ? own.isSaved : last?.transcript.length)
+      print(`Resume this session with: ${own ? `zesdex -r ${id}` : attachCommand(id)}`);
+  }
+}

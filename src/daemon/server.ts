@@ -1,0 +1,47 @@
+import { once } from "node:events";
+import * as fs from "node:fs";
+import { createServer } from "node:net";
+import { Connection, type Host } from "./connection";
+import { withShortPath } from "./socket-path";
+
+export type Listening = {
+  readonly clients: number;
+  /** Takes no more clients. */
+  unlisten(): void;
+  /** Says goodbye to those it has. */
+  dismiss(): Promise<void>;
+};
+
+/** Serves `host` at `path`, replacing whatever is there: the caller must be the only daemon. */
+export async function listen(path: string, host: Host, onFault: (error: unknown) => void): Promise<Listening> {
+  const connections = new Set<Connection>();
+  const server = createServer((socket) => {
+    const connection = new Connection(socket, host);
+    connections.add(connection);
+    connection.closed.catch(onFault).finally(() => connections.delete(connection));
+  });
+
+  fs.rmSync(path, { force: true });
+  // The socket must never exist with wider permissions, not even for an instant.
+  const umask = process.umask(0o177);
+  try {
+    await withShortPath(path, (address) => once(server.listen(address), "listening"));
+  } finally {
+    process.umask(umask);
+  }
+  server.on("error", onFault);
+
+  return {
+    get clients() {
+      return connections.size;
+    },
+    unlisten() {
+      server.close();
+      fs.rmSync(path, { force: true });
+    },
+    async dismiss() {
+      for (const connection of connections) connection.sayBye();
+      await Promise.allSettled([...connections].map(({ closed }) => closed));
+    },
+  };
+}

@@ -1,0 +1,39 @@
+import { eventsFor } from "../actors/runtime";
+import type { HandOver, History } from "../actors/session-parts";
+import { isMessage, note } from "../protocol/log";
+import type { MainAgent } from "./main-agent";
+import { abandonedTurn, damageNotice, recoveryRecords } from "./recovery";
+import { emptyHistory, replay } from "./replay";
+import type { Surroundings } from "./surroundings";
+
+/** Replays a session's log, and mends what its last writer left undone. `notes` are what that had to say. */
+export function loadHistory({ store, model, options }: Surroundings, agent: MainAgent) {
+  const history = emptyHistory(model.settings.max_lines);
+  const warnings = new Set<string>();
+  let handOver: HandOver | undefined;
+  const damaged = store.load((entry) => {
+    agent.observe(entry);
+    replay(history, entry);
+    const record = isMessage(entry) ? undefined : entry;
+    handOver = record?.type === "handover" ? record : undefined;
+    if (record?.type === "note" && record.kind === "warning") warnings.add(record.message);
+  });
+
+  const { messages } = history.runtime;
+  const takenOver = options.take_over ? handOver : undefined;
+  // Logging the take-over first means that a second one cannot start the same calls.
+  const records = takenOver
+    ? [note("info", "The turn goes on in the daemon.")]
+    : handOver
+      ? abandonedTurn(handOver, messages)
+      : recoveryRecords(store, messages);
+  const damage = damaged.length > 0 && damageNotice(damaged);
+  if (damage && !warnings.has(damage)) records.push(note("warning", damage));
+  if (model.chosen.notice) records.push(note("info", model.chosen.notice));
+
+  const entries = agent.append(records);
+  for (const entry of entries) replay(history, entry);
+  const notes = eventsFor(entries, []).filter(({ type }) => type === "SystemNote");
+  const opened: History & { takenOver?: HandOver } = { ...history, takenOver };
+  return { opened, notes };
+}

@@ -1,0 +1,50 @@
+import * as z from "zod";
+import { Action } from "./actions";
+import type { PortEvent } from "./events";
+import type { SessionState } from "./queries";
+import type { Live, StateSnapshot, TranscriptEntry } from "./snapshot";
+
+export const ClientFrame = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("Action"), action: Action }),
+  z.object({ type: z.literal("Ping") }),
+  z.object({ type: z.literal("Pong") }),
+  /** Optional. Asks for `Event` frames, and for `SnapshotDelta` in place of all but the first snapshot. */
+  z.object({ type: z.literal("Hello"), events: z.boolean().optional(), deltas: z.boolean().optional() }),
+  z.object({ type: z.literal("Query"), id: z.number(), request: z.looseObject({ type: z.string() }) }),
+  z.object({ type: z.literal("Status") }),
+  /** Closes a session that is idle and unwatched now, rather than in a while. Answered by `Status`. */
+  z.object({ type: z.literal("Unload"), session_id: z.string() }),
+  z.object({ type: z.literal("Stop") }),
+]);
+
+export type ClientFrame = z.infer<typeof ClientFrame>;
+
+export type DaemonStatus = {
+  pid: number;
+  version: string;
+  sessions: { id: string; title: string; cwd: string; state: SessionState; clients: number }[];
+};
+
+/** What turns the last snapshot into the next. */
+export type SnapshotDelta = {
+  /** The fields that have a new value. */
+  set: Partial<StateSnapshot>;
+  /** Entries to add; then only the last `length` stay. */
+  transcript?: { added: TranscriptEntry[]; length: number };
+  /** Text to add to the end of `live.text` and `live.reasoning`. */
+  live?: Pick<Live, "text" | "reasoning">;
+};
+
+export type DaemonFrame =
+  | { type: "StateSnapshot"; snapshot: StateSnapshot }
+  | ({ type: "SnapshotDelta" } & SnapshotDelta)
+  | { type: "Event"; event: PortEvent }
+  | { type: "Answer"; id: number; answer?: unknown; error?: string }
+  | { type: "Hello"; version: string; pid: number }
+  | { type: "Status"; status: DaemonStatus }
+  /** `usage` marks a fault in the flags or settings of an `Open`. */
+  | { type: "Error"; message: string; usage?: boolean }
+  | { type: "Ping" }
+  | { type: "Pong" }
+  /** The daemon was stopped on purpose. */
+  | { type: "Bye" };
