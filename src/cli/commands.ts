@@ -44,10 +44,10 @@ export const COMMANDS: Command[] = [
   },
   {
     name: "attach",
-    usage: "[ID]",
+    usage: "[ssh://[USER@]HOST[:PORT][/PATH]] [ID]",
     about: "open the interface on the daemon, where turns outlive the terminal",
     flags: SESSION_FLAGS,
-    examples: ["zesdex attach", "zesdex attach 3f2a"],
+    examples: ["zesdex attach", "zesdex attach 3f2a", "zesdex attach ssh://me@big-box/~/project"],
     load: () => import("./commands/attach"),
   },
   {

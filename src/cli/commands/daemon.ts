@@ -1,5 +1,8 @@
+import { homedir } from "node:os";
 import { version } from "../../../package.json";
 import { askStatus } from "../../daemon/control";
+import { relay } from "../../daemon/relay";
+import { dial } from "../../daemon/socket-path";
 import { versionFailure } from "../../daemon/socket-port";
 import { Failure } from "../../protocol/errors";
 import { plural } from "../../protocol/text";
@@ -51,6 +54,14 @@ export default subcommands("daemon", {
           throw new Failure(`The daemon has not stopped. \`kill -9 ${status.pid}\` loses nothing.`);
       }
       warn("The daemon has stopped.");
+    },
+  },
+  stdio: {
+    takes: "[if-running]",
+    async run(when) {
+      const daemon = when === "if-running" ? await dial(socketOf(data)) : await reachDaemon(data);
+      if (!daemon) throw new Failure("No daemon is running. `zesdex daemon start` starts one.");
+      await relay(daemon, { input: process.stdin, output: process.stdout, env: process.env, home: homedir() });
     },
   },
   serve: {
