@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import type { Socket } from "node:net";
+import { askStatus } from "../daemon/control";
 import { dial } from "../daemon/socket-path";
 import { Failure } from "../protocol/errors";
 import type { DataFolder } from "../store/data-folder";
@@ -20,7 +21,12 @@ export async function reachDaemon(data: DataFolder, { lasting = false } = {}): P
   let spawned = 0;
   for (const deadline = Date.now() + START_MS; Date.now() < deadline && !child?.exitCode; await Bun.sleep(POLL_MS)) {
     const socket = await dial(socketOf(data));
-    if (socket) return socket;
+    if (socket) {
+      // If ours lost a race and is still loading, it must not come up after the winner has been stopped.
+      const winner = child && (await askStatus(socketOf(data)));
+      if (winner && winner.pid !== child?.pid) child?.kill();
+      return socket;
+    }
     if (child && (child.exitCode === null || Date.now() - spawned < RESPAWN_MS)) continue;
     data.ensure();
     const large = (fs.statSync(log, { throwIfNoEntry: false })?.size ?? 0) > LARGEST_LOG;

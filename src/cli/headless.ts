@@ -25,12 +25,15 @@ export async function runHeadless(port: FrontPort, action: Action, { json = fals
     const progress = json && event.type !== "Error" ? undefined : progressLine(event);
     if (progress) warn(progress);
     if (event.type === "AssistantMessage") answer = event.message.calls?.length ? "" : event.message.content.trim();
-    // Only a session that the daemon shares with others asks us anything.
-    if (event.type === "ApprovalNeeded")
-      port.send({ type: "Approve", id: event.approval.id, decision: "deny", reason: NOBODY });
     if (event.type === "Done") resolve(event.outcome);
   });
   port.send(action);
+  // Only a session that the daemon shares with others asks us anything, and it may be asking already.
+  if (!port.own) {
+    port.subscribe(({ approval }) => {
+      if (approval) port.send({ type: "Approve", id: approval.id, decision: "deny", reason: NOBODY });
+    });
+  }
 
   const outcome = await ended;
   await handingOver;

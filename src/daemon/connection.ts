@@ -21,6 +21,14 @@ export type Host = {
 
 const NOT_OPEN = 'No session is open here. Send {"type":"Action","action":{"type":"Open","cwd":"/a/folder"}} first.';
 
+let line = Promise.resolve();
+
+/** Actions write to disk, so each gets its own pass of the event loop: a burst of them then holds up no Ping. */
+function waitInLine() {
+  line = line.then(() => new Promise((resolve) => setImmediate(resolve)));
+  return line;
+}
+
 /** The daemon's end of one client's connection. */
 export class Connection {
   /** Settles once the client has gone and its session has been left. */
@@ -49,6 +57,9 @@ export class Connection {
   }
 
   sayBye() {
+    // How the turn ended must not wait for a next frame.
+    const unsubscribe = this.port?.subscribe((snapshot) => this.show(snapshot));
+    unsubscribe?.();
     this.channel.send({ type: "Bye" });
     this.channel.close();
   }
@@ -86,13 +97,11 @@ export class Connection {
   }
 
   private async act(action: Action) {
+    await waitInLine();
     if (this.port) return this.port.send(action);
     if (action.type !== "Open") return this.refuse(NOT_OPEN);
     this.port = await this.host.open(action, (error) => this.refuse(error));
-    this.port.subscribe((snapshot) => {
-      this.latest = snapshot;
-      this.flush();
-    });
+    this.port.subscribe((snapshot) => this.show(snapshot));
     this.port.events((event) => this.wants.events && this.channel.send({ type: "Event", event }));
   }
 
@@ -103,6 +112,11 @@ export class Connection {
     } catch (error) {
       this.channel.send({ type: "Answer", id, error: messageOf(error) });
     }
+  }
+
+  private show(snapshot: StateSnapshot) {
+    this.latest = snapshot;
+    this.flush();
   }
 
   /** A client that is behind gets nothing until it has caught up, and then only the latest. */

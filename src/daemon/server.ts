@@ -22,13 +22,11 @@ export async function listen(path: string, host: Host, onFault: (error: unknown)
   });
 
   fs.rmSync(path, { force: true });
-  // The socket must never exist with wider permissions, not even for an instant.
-  const umask = process.umask(0o177);
-  try {
-    await withShortPath(path, (address) => once(server.listen(address), "listening"));
-  } finally {
-    process.umask(umask);
-  }
+  await withShortPath(path, (address) => {
+    // The socket must never exist with wider permissions, not even for an instant.
+    const umask = process.umask(0o177);
+    return once(server.listen(address), "listening").finally(() => process.umask(umask));
+  });
   server.on("error", onFault);
 
   return {

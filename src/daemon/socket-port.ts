@@ -104,6 +104,7 @@ export class SocketPort implements OpenPort {
         else if (frame.type === "Hello") channel.send({ type: "Action", action: { ...options, type: "Open" } });
         else if (frame.type === "Bye") occasion = "stopped";
         else if (this.channel === channel) this.receive(frame);
+        else if (this.closed) channel.close();
         else if (frame.type === "Error") giveUp(new (frame.usage ? UsageError : Failure)(frame.message));
         else if (frame.type === "StateSnapshot") {
           [this.channel, this.gone] = [channel, gone.promise];

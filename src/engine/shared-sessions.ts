@@ -23,13 +23,19 @@ export class SharedSessions implements SessionSource {
     private readonly unloadMs = UNLOAD_MS,
   ) {}
 
-  async enter(asked: SessionOptions, defaults: Partial<SessionOptions> = {}) {
+  async enter(asked: SessionOptions, defaults: Partial<SessionOptions> = {}): Promise<Session> {
     const id = earlierSession(this.data, asked)?.id;
     while (id && this.changing.has(id)) await this.changing.get(id);
     const seat = id === undefined ? undefined : this.seats.get(id);
     if (!seat) return this.change(id, this.seat({ ...defaults, ...asked, session_id: id, continue: false }));
 
     const { session } = seat;
+    // A step limit is fixed when a session opens.
+    const newLimit = asked.max_steps !== undefined && asked.max_steps !== session.around.options.max_steps;
+    if (!session.isUsable || (newLimit && isSpare(seat))) {
+      await this.close(seat);
+      return this.enter(asked, defaults);
+    }
     seat.clients++;
     this.reconsider(seat);
     if (!asked.unattended) session.around.options.unattended = false;
@@ -49,7 +55,8 @@ export class SharedSessions implements SessionSource {
   }
 
   list(): DaemonStatus["sessions"] {
-    return [...this.seats.values()].map(({ session, clients }) => {
+    const usable = [...this.seats.values()].filter(({ session }) => session.isUsable);
+    return usable.map(({ session, clients }) => {
       const { title, cwd } = session.around.store.info;
       return { id: session.id, title, cwd: cwd || session.around.workspace.root, state: session.state, clients };
     });
@@ -97,7 +104,8 @@ export class SharedSessions implements SessionSource {
 
   private reconsider(seat: Seat) {
     if (this.seats.get(seat.session.id) !== seat) return;
-    if (!seat.session.isUsable) return void this.close(seat);
+    // One that has lost its lock stays while it is watched, to tell its clients why it takes no prompt.
+    if (!seat.session.isUsable && seat.clients === 0) return void this.close(seat);
     if (isSpare(seat)) seat.unloading ??= setTimeout(() => this.close(seat), this.unloadMs).unref();
     else {
       clearTimeout(seat.unloading);

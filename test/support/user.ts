@@ -1,7 +1,9 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { askStatus } from "../../src/daemon/control";
+import { processIdentity } from "../../src/store/process-identity";
 import { startModel } from "./model-server";
-import { afterTest, tempFolder, writeFiles } from "./temp";
+import { afterTest, tempFolder, until, writeFiles } from "./temp";
 
 export const BIN = join(import.meta.dir, "../../bin/zesdex.ts");
 
@@ -11,6 +13,13 @@ export const jsonLines = (text) =>
     .filter(Boolean)
     .map((line) => JSON.parse(line));
 
+/** Stops the daemon of a data folder, if one was ever started there. */
+export async function stopDaemon(data) {
+  if (!fs.existsSync(join(data, "daemon.lock"))) return;
+  const status = await askStatus(join(data, "daemon.sock"), { type: "Status" }, { type: "Stop" });
+  if (status) await until(() => !processIdentity(status.pid));
+}
+
 /** A user's machine for one test: a home, a git repository that holds `files`, a model server, and the real program. */
 export function newUser(files = {}, settings = undefined) {
   const top = tempFolder({
@@ -19,6 +28,7 @@ export function newUser(files = {}, settings = undefined) {
   });
   const [home, repo, data] = ["home", "repo", "data"].map((name) => join(top, name));
   const model = startModel();
+  afterTest(() => stopDaemon(data));
   const env = {
     PATH: `${dirname(process.execPath)}:${process.env.PATH}`,
     HOME: home,

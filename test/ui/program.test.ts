@@ -5,7 +5,7 @@ import { afterTest, until, writeFiles } from "../support/temp";
 import { Terminal } from "../support/terminal";
 import { BIN, newUser } from "../support/user";
 
-const RESUME = /Resume this session with: zesdex -r \w+/;
+const RESUME = /Resume this session with: zesdex (-r|attach) \w+/;
 
 function open(user, command, { env = {}, ...options } = {}) {
   const terminal = new Terminal(command, { cwd: user.repo, env: { ...user.env, ...env }, ...options });
@@ -75,12 +75,14 @@ async function fixesAFile(args) {
   expect(terminal.modesOn).toEqual([]);
 }
 
-test("a session reads, asks, edits, survives a resize and quits", () => fixesAFile([]));
+test.each([
+  ["in this process", []],
+  ["in the daemon", ["attach"]],
+])("a session %s reads, asks, edits, survives a resize and quits", (_, args) => fixesAFile(args));
 
 test.each([
   ["SIGTERM", 143],
   ["SIGINT", 130],
-  ["SIGHUP", 129],
 ])("%s restores the terminal, ends the children and says how to resume", async (signal, status) => {
   const user = newUser();
   const terminal = await start(user, ["--mode", "full"]);
@@ -92,13 +94,12 @@ test.each([
   await until(() => hasEnded(child));
 });
 
-test("when the terminal goes away, the program and its children end", async () => {
+test("when the terminal of an idle session goes away, the program ends and starts no daemon", async () => {
   const user = newUser();
-  const terminal = await start(user, ["--mode", "full"]);
-  const child = await startLongCommand(user, terminal);
+  const terminal = await start(user);
   terminal.hangUp();
   expect([0, 129]).toContain(await terminal.child.exited);
-  await until(() => hasEnded(child));
+  expect(user.has("../data/daemon.log")).toBe(false);
 });
 
 test.each([
