@@ -36,7 +36,7 @@ export type SessionContext = SessionInput &
 
 export type ErrandInput = { errand?: Errand; messages: readonly Logged[] };
 export type ErrandEvent = { type: "Cancel" | "Approve" | "Inbox" | "Pause" };
-export type ErrandReport = TurnReport | { type: "Finished"; outcome: Outcome };
+export type ErrandReport = TurnReport | ({ type: "Rewritten" } & History) | { type: "Finished"; outcome: Outcome };
 
 type Events =
   | SessionAction
@@ -98,6 +98,8 @@ export const sessionParts = setup({
     shutDown: promisedEffect<void, HandOver | undefined>("shutDown"),
   },
   actions: {
+    /** Passes an answer on to the agents that are not this machine's children. */
+    shareAnswer: (_, _answer: Extract<SessionAction, { type: "Approve" }>) => {},
     adjust: (_, _adjustment: Adjustment) => {},
     /** For an error that is not in the log, and so stays out of the transcript. */
     toast: enqueueActions(({ enqueue }, { message }: { message: string }) => {

@@ -1,9 +1,15 @@
 import { assign, emit, enqueueActions, forwardTo, raise, sendTo } from "xstate";
-import type { Adjustment, Errand } from "../protocol/actions";
+import { type Adjustment, Errand } from "../protocol/actions";
 import { messageOf } from "../protocol/errors";
 import { newRuntime } from "./runtime";
 import { handOverOf, sessionParts } from "./session-parts";
 import { Transcript } from "./transcript";
+
+const onEveryErrand = <Transition>(transition: Transition) =>
+  Object.fromEntries(Errand.options.map(({ shape }) => [shape.type.value, transition])) as Record<
+    Errand["type"],
+    Transition
+  >;
 
 const adjust = { actions: { type: "adjust", params: ({ event }: { event: Adjustment }) => event } } as const;
 const startErrand = {
@@ -38,8 +44,7 @@ export const sessionMachine = sessionParts.createMachine({
     SetEffort: adjust,
     SetTheme: adjust,
     Reload: adjust,
-    Shell: refuseErrand,
-    Compact: refuseErrand,
+    ...onEveryErrand(refuseErrand),
     Toast: { actions: { type: "toast", params: ({ event }) => event } },
     Happened: {
       actions: enqueueActions(({ event, enqueue }) => {
@@ -99,8 +104,7 @@ export const sessionMachine = sessionParts.createMachine({
       always: { guard: "closeRequested", target: "closing" },
       on: {
         Submit: { target: "busy", actions: { type: "enqueue", params: ({ event }) => event } },
-        Shell: startErrand,
-        Compact: startErrand,
+        ...onEveryErrand(startErrand),
       },
     },
 
@@ -159,7 +163,8 @@ export const sessionMachine = sessionParts.createMachine({
         ],
         Cancel: { actions: [assign({ handingOver: false }), forwardTo("work")] },
         HandOver: { actions: ["requestClose", assign({ handingOver: true }), sendTo("work", { type: "Pause" })] },
-        Approve: { actions: forwardTo("work") },
+        Approve: { actions: [forwardTo("work"), { type: "shareAnswer", params: ({ event }) => event }] },
+        Rewritten: { actions: assign(({ event: { runtime, transcript } }) => ({ runtime, transcript })) },
         Close: { actions: ["requestClose", sendTo("work", { type: "Cancel" })] },
         Took: { actions: { type: "dequeue", params: ({ event }) => event } },
         Doing: {

@@ -92,13 +92,15 @@ export const turnParts = setup({
     /** Logs `records`, then the prompts with whatever accompanies them, and says whether the window is `crowded`. */
     prepare: promisedEffect<
       { entries: LogEntry[]; crowded: boolean },
-      { prompts: Prompt[]; records: LogRecord[]; messages: readonly Logged[] }
+      { prompts: Prompt[]; records: LogRecord[]; messages: readonly Logged[]; step: number }
     >("prepare"),
     compaction: compactionMachine,
     /** One attempt at a request. */
     stream: promisedEffect<Reply, { messages: readonly Logged[] }>("stream"),
     /** Logs the records, after any reply that was left half-streamed. */
     record: promisedEffect<LogEntry[], LogRecord[]>("record"),
+    /** Logs what closes a turn, such as its checkpoint. */
+    settle: promisedEffect<LogEntry[]>("settle"),
     /** Judges the first unanswered call, and those after it that may run beside it. */
     admit: promisedEffect<Admission[], { messages: readonly Logged[] }>("admit"),
     /** Runs a batch and logs its results, sending `RunnerReport`s. */

@@ -41,7 +41,7 @@ export const turnMachine = turnParts.createMachine({
     deciding: {
       always: [
         { guard: "stopping", target: "ending" },
-        { guard: "answered", target: "finished" },
+        { guard: "answered", target: "settling" },
         { guard: "pausing", target: "paused" },
         { guard: "callsRemain", target: "admitting" },
         { guard: "outOfSteps", target: "stepLimit" },
@@ -54,10 +54,11 @@ export const turnMachine = turnParts.createMachine({
       entry: [assign({ taking: ({ context }) => context.inbox }), doing({ phase: "streaming" })],
       invoke: {
         src: "prepare",
-        input: ({ context: { taking, messages } }) => ({
+        input: ({ context: { taking, messages, step } }) => ({
           prompts: taking,
           records: repetitions(messages) === REPEATS_TO_WARN && taking.length === 0 ? [reminderMessage(REPEATING)] : [],
           messages,
+          step,
         }),
         onDone: {
           target: "prepared",
@@ -250,9 +251,9 @@ export const turnMachine = turnParts.createMachine({
           ),
           error ? note("error", error) : note("info", "Interrupted."),
         ],
-        onDone: { target: "finished", actions: absorbOutput },
+        onDone: { target: "settling", actions: absorbOutput },
         onError: {
-          target: "finished",
+          target: "settling",
           actions: {
             type: "report",
             params: ({ context, event }) => ({
@@ -263,6 +264,15 @@ export const turnMachine = turnParts.createMachine({
         },
       },
       on: { Cancel: {} },
+    },
+    settling: {
+      invoke: {
+        src: "settle",
+        onDone: { target: "finished", actions: absorbOutput },
+        // With no checkpoint at its end, the turn is undone as one that crashed.
+        onError: "finished",
+      },
+      on: { Cancel: { actions: "cancel" } },
     },
     /** Nothing is running, and all that has run is logged, so another process can go on from here. */
     paused: { type: "final", entry: assign({ outcome: "handed_over" }) },

@@ -4,6 +4,8 @@ import { UsageError } from "../protocol/errors";
 import { MODES } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
 import { DataFolder } from "../store/data-folder";
+import { requireLatest } from "../store/session-choice";
+import { findSession } from "../store/session-list";
 import type { Flags } from "./flags";
 
 export const dataFolder = () =>
@@ -14,7 +16,7 @@ export const workingFolder = (flags: Flags) => resolve(flags.cwd ?? ".");
 export function countFlag(name: string, value: string | undefined) {
   if (value === undefined) return undefined;
   if (/^[1-9]\d{0,8}$/.test(value)) return Number(value);
-  throw new UsageError(`--${name} takes a whole number above 0, not "${value}".`);
+  throw new UsageError(`${name} takes a whole number above 0, not "${value}".`);
 }
 
 /** What the command line and this process ask of a session. */
@@ -31,6 +33,10 @@ export function sessionOptions(flags: Flags): SessionOptions {
     provider: flags.provider,
     model: flags.model,
     base_url: flags["base-url"],
-    max_steps: countFlag("max-steps", flags["max-steps"]),
+    max_steps: countFlag("--max-steps", flags["max-steps"]),
   };
 }
+
+/** The session that `-r` names, else this folder's latest. */
+export const namedSession = (flags: Flags) =>
+  flags.resume ? findSession(dataFolder(), flags.resume) : requireLatest(dataFolder(), workingFolder(flags));

@@ -9,6 +9,8 @@ export const FLAGS = {
   cwd: { type: "string", short: "C", value: "DIR", about: "work in this folder" },
   mode: { type: "string", value: "MODE", about: "what needs no asking: plan, ask, auto (default) or full" },
   "max-steps": { type: "string", value: "N", about: "stop a turn after this many requests" },
+  force: { type: "boolean", about: "also take back files that were changed since; redo restores them" },
+  keep: { type: "boolean", about: "leave files that were changed since as they are" },
   json: { type: "boolean", about: "print JSON" },
   print: { type: "boolean", short: "p", about: "the same as `zesdex run`" },
   help: { type: "boolean", short: "h", about: "show this help" },

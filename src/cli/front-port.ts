@@ -1,7 +1,6 @@
 import * as fs from "node:fs";
 import { version } from "../../package.json";
 import { ownSessions } from "../engine/own-sessions";
-import { earlierSession } from "../engine/session-plan";
 import { SessionPort } from "../engine/session-port";
 import type { Action } from "../protocol/actions";
 import { Failure } from "../protocol/errors";
@@ -10,6 +9,7 @@ import type { OpenPort, Port, Unsubscribe } from "../protocol/port";
 import type { SessionOptions } from "../protocol/session-options";
 import type { StateSnapshot } from "../protocol/snapshot";
 import type { DataFolder } from "../store/data-folder";
+import { earlierSession } from "../store/session-choice";
 import { SessionLock } from "../store/session-lock";
 import { warn } from "./output";
 

@@ -53,7 +53,7 @@ function progressLine(event: PortEvent): string | undefined {
     case "Retry":
       return `Retry ${event.attempt} in ${(event.delay_ms / 1000).toFixed(1)} s: ${oneLine(event.message.split(". ")[0] ?? "", 160)}`;
     case "SystemNote":
-      return event.message;
+      return event.kind === "review" ? undefined : event.message;
     case "Error":
       return `zesdex: ${event.message}`;
     default:

@@ -1,6 +1,8 @@
 export type Instructions = { path: string; text: string };
 
 export type PromptFacts = {
+  /** Who the model is, if not the agent that talks to the user. */
+  role?: string;
   cwd: string;
   platform: string;
   concise: boolean;
@@ -31,9 +33,9 @@ export const instructionsBlock = ({ path, text }: Instructions) =>
   `<instructions from="${path}">\n${text.trim()}\n</instructions>`;
 
 /** Nothing in it may change from one request to the next, so it has no clock and no git status. */
-export function systemPrompt({ cwd, platform, concise, instructions }: PromptFacts): string {
+export function systemPrompt({ role, cwd, platform, concise, instructions }: PromptFacts): string {
   const sections = [
-    `${ROLE} ${concise ? CONCISE : NORMAL}`,
+    role ?? `${ROLE} ${concise ? CONCISE : NORMAL}`,
     `# Environment\nWorking folder: ${cwd} (relative paths start here)\nPlatform: ${platform}`,
   ];
   if (instructions.length > 0) {

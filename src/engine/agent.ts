@@ -22,7 +22,9 @@ export type Agent = {
   /** Logs and syncs, or throws. */
   append(records: LogRecord[]): LogEntry[];
   /** What to log before a step: the prompts as messages, and whatever else has changed. */
-  prepare(prompts: Prompt[], messages: readonly Logged[]): Promise<LogRecord[]>;
+  prepare(prompts: Prompt[], messages: readonly Logged[], step: number): Promise<LogRecord[]>;
+  /** What to log once the turn is over, however it ended. */
+  settle(): Promise<LogRecord[]>;
   allow(rules: string[]): void;
   onProgress(event: ProgressEvent): void;
 };
@@ -35,8 +37,8 @@ export function turnFor(agent: Agent) {
   return turnMachine.provide({
     actions: { allow: (_, rules) => agent.allow(rules) },
     actors: {
-      prepare: fromPromise(async ({ input: { records, prompts, messages } }) => {
-        const entries = agent.append([...records, ...(await agent.prepare(prompts, messages))]);
+      prepare: fromPromise(async ({ input: { records, prompts, messages, step } }) => {
+        const entries = agent.append([...records, ...(await agent.prepare(prompts, messages, step))]);
         return { entries, crowded: await agent.model.isCrowded(agent.prefix(), historyAfter(messages, entries)) };
       }),
 
@@ -64,6 +66,8 @@ export function turnFor(agent: Agent) {
         unfinished = "";
         return agent.append([...partial, ...records]);
       }),
+
+      settle: fromPromise(async () => agent.append(await agent.settle())),
 
       admit: fromPromise(({ input }) => agent.calls.admit(input.messages)),
 

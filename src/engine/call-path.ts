@@ -16,7 +16,7 @@ const MOST_AT_ONCE = 8;
 export type ValidCall = { tool: Tool; args: unknown; access: Access; spillPath: string };
 
 export type CallPathOptions = {
-  tools: Tool[];
+  tools(): Tool[];
   workspace: Workspace;
   spillFolder: string;
   log(): Iterable<LogEntry>;
@@ -24,6 +24,8 @@ export type CallPathOptions = {
   unattended(): boolean;
   policy(): Policy;
   onProgress(event: ProgressEvent): void;
+  /** Runs once the call is allowed. If it throws, the call does not run. */
+  beforehand(call: ValidCall): Promise<void>;
   /** Text to add to a call's result. */
   afterwards(call: ValidCall, outcome: ToolOutcome): Promise<string | undefined>;
 };
@@ -34,7 +36,7 @@ export function spillPathOf(folder: string, messages: readonly Logged[], call: T
   return join(folder, `${reply?.id}-${reply?.calls?.findIndex(({ id }) => id === call.id)}.log`);
 }
 
-/** The one way that a tool call goes, whichever agent made it: validate, judge, run, truncate. */
+/** The one way that a tool call goes, whichever agent made it: validate, judge, checkpoint, run, truncate. */
 export class CallPath {
   private readonly valid = new WeakMap<ToolCall, ValidCall>();
 
@@ -66,10 +68,12 @@ export class CallPath {
   async run({ call, subject, refusal }: Admission, signal: AbortSignal): Promise<LogRecord[]> {
     const valid = this.valid.get(call);
     if (refusal !== undefined || !valid) return [failedResult(call, refusal ?? "Not admitted.", subject)];
-    const { workspace, log, onProgress, afterwards } = this.options;
+    const { workspace, log, onProgress, beforehand, afterwards } = this.options;
     const { id: call_id, name } = call;
     onProgress({ type: "ToolStart", call_id, name, subject });
     try {
+      await beforehand(valid);
+      signal.throwIfAborted();
       const onOutput = (text: string) => onProgress({ type: "ToolOutput", call_id, text });
       const outcome = await valid.tool.run(valid.args, {
         workspace,
@@ -89,7 +93,8 @@ export class CallPath {
   }
 
   private validate(call: ToolCall, messages: readonly Logged[]): ValidCall {
-    const { tools, workspace, spillFolder } = this.options;
+    const { workspace, spillFolder } = this.options;
+    const tools = this.options.tools();
     const tool = tools.find(({ name }) => name === call.name);
     if (!tool)
       throw new Failure(`There is no tool "${call.name}". Use one of: ${tools.map((t) => t.name).join(", ")}.`);

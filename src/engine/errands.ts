@@ -1,7 +1,5 @@
 import { fromCallback } from "xstate";
-import { eventsFor } from "../actors/runtime";
 import type { ErrandEvent, ErrandInput, ErrandReport } from "../actors/session-parts";
-import type { TurnReport } from "../actors/turn-parts";
 import type { Errand } from "../protocol/actions";
 import { messageOf } from "../protocol/errors";
 import { type LogRecord, note } from "../protocol/log";
@@ -17,7 +15,7 @@ export type ErrandContext = {
   /** The history when the errand began. */
   messages: readonly Logged[];
   signal: AbortSignal;
-  report(report: TurnReport): void;
+  report(report: ErrandReport): void;
   /** Logs the records, and shows them. */
   record(records: LogRecord[]): void;
 };
@@ -26,7 +24,13 @@ type Runners = {
   [Type in Errand["type"]]: (errand: Extract<Errand, { type: Type }>, context: ErrandContext) => Promise<void>;
 };
 
-const RUNNERS: Runners = { Shell: runUserCommand, Compact: compactNow };
+const RUNNERS: Runners = {
+  Shell: runUserCommand,
+  Compact: compactNow,
+  Undo: async (...args) => (await import("./undo")).undo(...args),
+  Redo: async (...args) => (await import("./undo")).redo(...args),
+  Review: async (...args) => (await import("./review")).review(...args),
+};
 
 const run = <Type extends Errand["type"]>(
   errand: Extract<Errand, { type: Type }> & { type: Type },
@@ -40,8 +44,7 @@ export const errandsFor = (around: Surroundings, agent: MainAgent) =>
     const report: (report: ErrandReport) => void = sendBack;
     const cancel = new AbortController();
     receive(({ type }) => type === "Cancel" && cancel.abort());
-    const record = (records: LogRecord[]) =>
-      report({ type: "Happened", events: eventsFor(agent.append(records), messages) });
+    const { record } = around;
 
     run(errand, { around, agent, messages, signal: cancel.signal, record, report })
       .then(

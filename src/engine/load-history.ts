@@ -3,12 +3,12 @@ import type { HandOver, History } from "../actors/session-parts";
 import { isMessage, note } from "../protocol/log";
 import type { MainAgent } from "./main-agent";
 import { abandonedTurn, damageNotice, recoveryRecords } from "./recovery";
-import { emptyHistory, replay } from "./replay";
+import { emptyHistory, historyOf, replay } from "./replay";
 import type { Surroundings } from "./surroundings";
 
 /** Replays a session's log, and mends what its last writer left undone. `notes` are what that had to say. */
 export function loadHistory({ store, model, options }: Surroundings, agent: MainAgent) {
-  const history = emptyHistory(model.settings.max_lines);
+  let history = emptyHistory(model.settings.max_lines);
   const warnings = new Set<string>();
   let handOver: HandOver | undefined;
   const damaged = store.load((entry) => {
@@ -18,6 +18,9 @@ export function loadHistory({ store, model, options }: Surroundings, agent: Main
     handOver = record?.type === "handover" ? record : undefined;
     if (record?.type === "note" && record.kind === "warning") warnings.add(record.message);
   });
+
+  // Only the end of the log tells which turns were undone.
+  if (agent.timeline.hasUndone) history = historyOf(agent.rewind(), model.settings.max_lines);
 
   const { messages } = history.runtime;
   const takenOver = options.take_over ? handOver : undefined;

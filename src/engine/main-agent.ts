@@ -1,54 +1,62 @@
 import { planningNotice } from "../context/reminders";
 import { systemPrompt } from "../context/system-prompt";
+import { Timeline } from "../context/timeline";
 import { loadInstructions } from "../extensions/instructions";
 import type { ProgressEvent } from "../protocol/events";
 import { type LogEntry, type LogRecord, note } from "../protocol/log";
 import type { Logged, Prefix, UserMessage } from "../protocol/message";
 import type { ModelChoice } from "../protocol/model";
+import type { Mode } from "../protocol/permission";
 import type { Prompt } from "../protocol/snapshot";
-import { addProjectRules, projectRules } from "../store/project-rules";
 import { BUILTIN_TOOLS } from "../tools/builtin";
-import type { Policy } from "../tools/permission";
 import { specOf } from "../tools/spec";
 import type { Agent } from "./agent";
-import { CallPath } from "./call-path";
+import { CallPath, type CallPathOptions } from "./call-path";
 import { FolderInstructions } from "./folder-instructions";
+import { Guard } from "./guard";
 import { Ledger } from "./ledger";
 import { mentionedFiles } from "./mentions";
 import { Preferences } from "./preferences";
+import { SafetyNet } from "./safety-net";
+import type { SideAgent } from "./side-agent";
 import type { Surroundings } from "./surroundings";
+
+type OwnOptions = Pick<CallPathOptions, "tools" | "workspace" | "spillFolder" | "log" | "onProgress"> & { mode?: Mode };
 
 /** The agent that the user talks to. */
 export class MainAgent implements Agent {
   readonly purpose = "turn";
   readonly calls: CallPath;
-  readonly ledger = new Ledger();
+  readonly guard: Guard;
+  readonly net: SafetyNet;
   readonly preferences: Preferences;
+  readonly timeline = new Timeline();
+  /** Those that are running. */
+  readonly sideAgents = new Set<SideAgent>();
+  ledger = new Ledger();
   private loggedPrefix?: Prefix;
   /** For the context meter, until the first step logs the real one. */
   private likelyPrefix?: Prefix;
   private loggedChoice?: ModelChoice;
-  private rules: string[];
   private readonly folders: FolderInstructions;
+  private sideAgentsMayAsk = true;
 
-  constructor(private readonly around: Surroundings) {
-    const { data, workspace, store, options, project } = around;
-    const spillFolder = store.path("output");
-    this.rules = projectRules(data, project);
+  constructor(readonly around: Surroundings) {
+    const { workspace, store, onProgress } = around;
+    this.guard = new Guard(around);
+    this.net = new SafetyNet(around, this.timeline);
     this.preferences = new Preferences(around, () => {
       this.loggedPrefix = this.likelyPrefix = undefined;
-      this.rules = projectRules(data, project);
+      this.guard.reload();
     });
     this.folders = new FolderInstructions(workspace);
-    this.calls = new CallPath({
-      tools: BUILTIN_TOOLS,
+    const spillFolder = store.path("output");
+    this.calls = this.callPath({
+      tools: () => BUILTIN_TOOLS,
       workspace,
       spillFolder,
-      log: () => store.entries(),
-      unattended: () => options.unattended ?? false,
-      policy: () => this.policy(),
-      onProgress: around.onProgress,
-      afterwards: async (call) => this.folders.dueWith(call),
+      log: () => this.log(),
+      onProgress,
     });
   }
 
@@ -56,13 +64,48 @@ export class MainAgent implements Agent {
     return this.around.model;
   }
 
+  /** The path for this agent's calls, or for a side agent's: all go through the same permissions and checkpoints. */
+  callPath({ mode, ...own }: OwnOptions) {
+    const { around } = this;
+    const isMain = own.workspace === around.workspace;
+    const inUsersFiles = own.workspace.root === around.workspace.root;
+    return new CallPath({
+      ...own,
+      unattended: () => around.options.unattended === true || (!isMain && !this.sideAgentsMayAsk),
+      policy: () => this.guard.policy(own.workspace, mode),
+      beforehand: async (call) => (inUsersFiles ? this.net.beforeCall(call) : undefined),
+      afterwards: async (call) => (isMain ? this.folders.dueWith(call) : undefined),
+    });
+  }
+
+  /** A side agent cannot be handed to the daemon, so with no screen left its approvals are denied. */
+  stopSideAgentsAsking() {
+    this.sideAgentsMayAsk = false;
+    for (const agent of this.sideAgents) agent.giveUpAsking();
+  }
+
   /** Takes note of an entry of the log, whether replayed or new. */
   observe(entry: LogEntry) {
     this.ledger.observe(entry);
+    this.timeline.observe(entry);
     if ("role" in entry) {
       if (entry.role === "tool" && entry.details?.seen) this.around.workspace.seen.restore(entry.details.seen);
     } else if (entry.type === "prefix") this.loggedPrefix = { system: entry.system, tools: entry.tools };
     else if (entry.type === "model") this.loggedChoice = entry.choice;
+  }
+
+  /** The log, without what was undone. */
+  log() {
+    return this.timeline.standing(this.around.store.entries());
+  }
+
+  /** Likewise, and forgets what was undone as it goes. */
+  *rewind() {
+    this.ledger = new Ledger();
+    for (const entry of this.log()) {
+      this.ledger.observe(entry);
+      yield entry;
+    }
   }
 
   prefix() {
@@ -71,13 +114,18 @@ export class MainAgent implements Agent {
     return this.likelyPrefix;
   }
 
+  /** The system prompt for a side agent with this `role`: it has the user's instructions too. */
+  systemFor(role?: string, cwd = this.around.workspace.root) {
+    return this.systemPrompt(role, cwd).system;
+  }
+
   append(records: LogRecord[]) {
     const entries = this.around.store.append(records);
     for (const entry of entries) this.observe(entry);
     return entries;
   }
 
-  async prepare(prompts: Prompt[], messages: readonly Logged[]) {
+  async prepare(prompts: Prompt[], messages: readonly Logged[], step: number) {
     await this.preferences.settled;
     this.folders.beginStep(messages);
     const records: LogRecord[] = [];
@@ -89,6 +137,7 @@ export class MainAgent implements Agent {
       records.push({ type: "prefix", ...prefix }, ...warnings.map((warning) => note("warning", warning)));
     }
 
+    if (step === 0 && prompts.length > 0) records.push({ type: "turn" });
     const planning = this.around.mode() === "plan";
     const notice = planningNotice(messages, planning);
     if (notice) records.push({ role: "user", content: notice, synthetic: true, planning });
@@ -96,43 +145,32 @@ export class MainAgent implements Agent {
     return records;
   }
 
+  settle() {
+    return this.net.settle();
+  }
+
   allow(rules: string[]) {
-    this.rules = [...this.rules, ...rules];
-    try {
-      addProjectRules(this.around.data, this.around.project, rules);
-    } catch {
-      // The rules still hold for this session, and a disk that cannot be written stops the turn at its next record.
-    }
+    this.guard.allow(rules);
   }
 
   onProgress(event: ProgressEvent) {
     this.around.onProgress(event);
   }
 
-  private policy(): Policy {
-    const { workspace, store, mode } = this.around;
-    const { allow, deny } = this.model.settings;
-    const { root, env } = workspace;
-    return {
-      mode: mode(),
-      root,
-      home: env.HOME,
-      allow: [...allow, ...this.rules],
-      deny,
-      readable: [store.path("output")],
-    };
-  }
-
   private async userMessage(text: string): Promise<UserMessage> {
-    const files = await mentionedFiles(text, this.around.workspace, this.policy());
+    const { workspace } = this.around;
+    const files = await mentionedFiles(text, workspace, this.guard.policy(workspace));
     return { role: "user", content: text, attached: files.join("\n\n") || undefined };
   }
 
-  private freshPrefix() {
-    const { workspace, data } = this.around;
-    const { files, warnings } = loadInstructions(workspace, data.root);
+  private systemPrompt(role?: string, cwd = this.around.workspace.root) {
+    const { files, warnings } = loadInstructions(this.around.workspace, this.around.data.root);
     const concise = this.model.settings.concise_output;
-    const system = systemPrompt({ cwd: workspace.root, platform: process.platform, concise, instructions: files });
+    return { system: systemPrompt({ role, cwd, platform: process.platform, concise, instructions: files }), warnings };
+  }
+
+  private freshPrefix() {
+    const { system, warnings } = this.systemPrompt();
     return { prefix: { system, tools: BUILTIN_TOOLS.map(specOf) }, warnings };
   }
 }

@@ -2,6 +2,7 @@ import type { HandOver } from "../actors/session-parts";
 import { failedResult, INTERRUPTED, parseArguments, unansweredCalls } from "../context/repair";
 import { type LogRecord, note } from "../protocol/log";
 import type { Logged, ToolCall } from "../protocol/message";
+import { listed } from "../protocol/text";
 import type { SessionStore } from "../store/session-store";
 import { readSpill } from "../workspace/spill";
 import { spillPathOf } from "./call-path";
@@ -35,8 +36,6 @@ function subjectOf(call: ToolCall) {
 }
 
 export function damageNotice(lines: number[]) {
-  const named = lines.slice(0, MOST_LINES_NAMED).join(", ");
-  const more = lines.length > MOST_LINES_NAMED ? ` and ${lines.length - MOST_LINES_NAMED} more` : "";
-  const where = `${lines.length === 1 ? "line" : "lines"} ${named}${more}`;
+  const where = `${lines.length === 1 ? "line" : "lines"} ${listed(lines.map(String), MOST_LINES_NAMED)}`;
   return `messages.jsonl is damaged at ${where}. The damaged bytes were skipped, and everything else was loaded.`;
 }

@@ -17,6 +17,12 @@ export function replay({ runtime, transcript }: History, entry: LogEntry) {
   transcript.add(event);
 }
 
+export function historyOf(entries: Iterable<LogEntry>, maxLines: number) {
+  const history = emptyHistory(maxLines);
+  for (const entry of entries) replay(history, entry);
+  return history;
+}
+
 /** The `limit` transcript entries before `seq` `before`. */
 export function transcriptPage(entries: Iterable<LogEntry>, before: number, limit: number): TranscriptEntry[] {
   const page = new Transcript(Math.max(1, limit));

@@ -1,13 +1,12 @@
 import * as fs from "node:fs";
 import { UsageError } from "../protocol/errors";
-import type { SessionInfo } from "../protocol/log";
 import type { Env } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
 import type { Settings } from "../protocol/settings";
 import type { DataFolder } from "../store/data-folder";
 import { savedKeys } from "../store/keys";
+import { earlierSession, realFolder } from "../store/session-choice";
 import { refuseIfNewer } from "../store/session-info";
-import { findSession, latestSession } from "../store/session-list";
 import { loadSettings, settingsPath } from "../store/settings";
 import { ruleError } from "../tools/permission";
 import { type ChosenModel, chooseModel, noKeyMessage } from "./model-choice";
@@ -32,7 +31,8 @@ export async function planSession(data: DataFolder, options: SessionOptions, def
   if (earlier) refuseIfNewer(data, earlier);
   const cwd = realFolder(earlier?.cwd && fs.existsSync(earlier.cwd) ? earlier.cwd : options.cwd);
   const chosen = await chooseModel({ flags: options, logged: earlier?.choice, env, settings, keys: savedKeys(data) });
-  if (!chosen.endpoint && options.unattended) throw new UsageError(noKeyMessage(chosen.choice.provider));
+  if (!chosen.endpoint && options.unattended && !options.offline)
+    throw new UsageError(noKeyMessage(chosen.choice.provider));
   return { data, id: earlier?.id ?? crypto.randomUUID(), resumed: !!earlier, cwd, env, options, settings, chosen };
 }
 
@@ -43,17 +43,4 @@ export async function checkedSettings(data: DataFolder) {
     if (fault) throw new UsageError(`Cannot use ${settingsPath(data)}: ${fault}`);
   }
   return settings;
-}
-
-export function earlierSession(data: DataFolder, options: SessionOptions): SessionInfo | undefined {
-  if (options.session_id !== undefined) return findSession(data, options.session_id);
-  if (!options.continue) return undefined;
-  const latest = latestSession(data, realFolder(options.cwd));
-  if (latest || options.continue === "if-any") return latest;
-  throw new UsageError(`There is no session in ${options.cwd} yet. Start one, or name one from elsewhere with -r ID.`);
-}
-
-export function realFolder(path: string) {
-  if (fs.existsSync(path) && fs.statSync(path).isDirectory()) return fs.realpathSync(path);
-  throw new UsageError(`${path} is not a folder. Name the project's folder with -C, or start zesdex in it.`);
 }

@@ -1,5 +1,6 @@
 import { type Actor, createActor, fromCallback, fromPromise, waitFor } from "xstate";
 import { lockMachine } from "../actors/lock";
+import { eventsFor } from "../actors/runtime";
 import { sessionMachine } from "../actors/session";
 import { type HandOver, handOverOf } from "../actors/session-parts";
 import { loadTokenizer } from "../llm/tokens";
@@ -57,6 +58,11 @@ export class Session {
       project: projectRoot(cwd),
       model: new ModelLink(chosen, settings, id, data),
       mode: () => this.context.mode,
+      record: (records) => {
+        const events = eventsFor(this.agent.append(records), this.messages);
+        if (events.length > 0) this.actor.send({ type: "Happened", events });
+      },
+      report: (report) => this.actor.send(report),
       toast: (message) => this.actor.send({ type: "Toast", message }),
       onProgress: (event) => this.publish(event),
     };
@@ -124,6 +130,7 @@ export class Session {
   async handOver() {
     this.around.store.lock.announceLeaving();
     this.actor.send({ type: "HandOver" });
+    this.agent.stopSideAgentsAsking();
     const { context } = await waitFor(this.actor, (state) => state.status === "done");
     return handOverOf(context) !== undefined;
   }
@@ -135,7 +142,12 @@ export class Session {
   private machine() {
     const { lock } = this.around.store;
     return sessionMachine.provide({
-      actions: { adjust: (_, adjustment) => this.preferences.adjust(adjustment).then(() => this.changed()) },
+      actions: {
+        adjust: (_, adjustment) => this.preferences.adjust(adjustment).then(() => this.changed()),
+        shareAnswer: (_, answer) => {
+          for (const agent of this.agent.sideAgents) agent.hear(answer);
+        },
+      },
       actors: {
         lock: lockMachine.provide({
           actors: {
@@ -162,7 +174,7 @@ export class Session {
 
   private async shutDown(handOver?: HandOver) {
     const { workspace, store } = this.around;
-    await workspace.close();
+    await Promise.all([workspace.close(), this.agent.net.close()]);
     try {
       if (handOver) this.agent.append([{ type: "handover", ...handOver }]);
       this.updateDerived();

@@ -2,8 +2,9 @@ import type { DaemonStatus } from "../protocol/frames";
 import type { Env } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
 import type { DataFolder } from "../store/data-folder";
+import { earlierSession } from "../store/session-choice";
 import { Session } from "./session";
-import { earlierSession, planSession } from "./session-plan";
+import { planSession } from "./session-plan";
 import type { SessionSource } from "./session-port";
 
 const UNLOAD_MS = 60_000;

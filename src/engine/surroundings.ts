@@ -1,4 +1,6 @@
+import type { ErrandReport } from "../actors/session-parts";
 import type { ProgressEvent } from "../protocol/events";
+import type { LogRecord } from "../protocol/log";
 import type { Mode } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
 import type { DataFolder } from "../store/data-folder";
@@ -16,6 +18,10 @@ export type Surroundings = {
   project: string;
   model: ModelLink;
   mode(): Mode;
+  /** Logs records that do not come from the turn machine, and shows them. */
+  record(records: LogRecord[]): void;
+  /** Tells the session machine of a side agent's doings. */
+  report(report: ErrandReport): void;
   /** Shows an error that is not part of the conversation. */
   toast(message: string): void;
   onProgress(event: ProgressEvent): void;

@@ -21,6 +21,15 @@ export const Adjustment = z.discriminatedUnion("type", [
 export const Errand = z.discriminatedUnion("type", [
   /** Runs the user's own command. The model sees it and its output. */
   z.object({ type: z.literal("Shell"), command: words("a command") }),
+  /** Takes back the last `turns`. Where files were changed since, it is refused unless `conflicts` says what to do. */
+  z.object({
+    type: z.literal("Undo"),
+    turns: z.int().positive().optional(),
+    conflicts: z.enum(["overwrite", "keep"]).optional(),
+  }),
+  z.object({ type: z.literal("Redo"), conflicts: z.literal("keep").optional() }),
+  /** Has a read-only agent review the session's changes. Its findings are a note of kind `review`. */
+  z.object({ type: z.literal("Review") }),
   /** Summarises the conversation now. */
   z.object({ type: z.literal("Compact"), focus: z.string().optional() }),
 ]);

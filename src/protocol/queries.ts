@@ -47,6 +47,10 @@ export type Queries = {
   /** What fills the window, largest part first. */
   context: { request: Nothing; answer: { window: number; total: number; parts: { label: string; tokens: number }[] } };
   cost: { request: Nothing; answer: ({ model: string; purpose: Purpose; requests: number } & Usage)[] };
+  /** The turns that can be undone, newest first. */
+  turns: { request: Nothing; answer: { prompt: string; at: number; files: string[] }[] };
+  /** What undoing that many `turns`, or else a redo, would run into: the files that were changed since. */
+  undo: { request: { turns?: number }; answer: { prompt: string; conflicts: string[] } };
   /** What this session has changed: each edit in order, and each file's change as a whole. */
   diff: { request: Nothing; answer: { edits: EditRecord[]; files: FileDiff[] } };
 };

@@ -16,6 +16,8 @@ export const SessionOptions = z.object({
   max_steps: z.int().positive().optional(),
   /** Goes on with a turn that another process handed over. */
   take_over: z.boolean().optional(),
+  /** The model will not be asked anything, so it needs no key. */
+  offline: z.boolean().optional(),
   /** Nobody can answer an approval, so a call that needs one is denied. */
   unattended: z.boolean().optional(),
 });

@@ -9,7 +9,7 @@ export type TranscriptEntry = { seq: number; content: string } & (
   | { role: "assistant"; reasoning?: string }
   /** `name` is `!` for a command that the user ran. */
   | { role: "tool"; name: string; subject: string; is_error: boolean; details?: ToolDetails }
-  /** `kind` is `error`, `warning`, `info`, or `partial` for a reply that was cut short. */
+  /** `kind` is `error`, `warning`, `info`, `review`, or `partial` for a reply that was cut short. */
   | { role: "system"; kind: string }
 );
 

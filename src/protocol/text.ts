@@ -60,3 +60,7 @@ export function ageOf(time: number, now = Date.now()) {
   const [unit, size] = AGES.find(([, size]) => seconds >= size) ?? [];
   return size ? `${Math.floor(seconds / size)} ${unit} ago` : "just now";
 }
+
+/** `items` with commas between them, as far as `most`. */
+export const listed = (items: string[], most = 30) =>
+  items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");

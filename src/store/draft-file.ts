@@ -4,8 +4,8 @@ import { readIfPresent } from "./files";
 const FLUSH_MS = 40;
 
 /**
- * The reply that is streaming, kept where a killed process leaves it behind. Its first line is the id of the log's last
- * entry at the time, so that a draft whose reply did reach the log is known to be stale.
+ * The reply that is streaming, kept where a killed process leaves it behind. Its first line is how many messages the
+ * log had at the time, so that a draft whose reply did reach the log is known to be stale.
  */
 export class DraftFile {
   private unwritten = "";
@@ -17,16 +17,16 @@ export class DraftFile {
     private readonly mayWrite: () => boolean,
   ) {}
 
-  /** What an earlier process had streamed after the entry `lastId`. */
-  recover(lastId: number): string | undefined {
+  /** What an earlier process had streamed when the log had this many messages. */
+  recover(messageCount: number): string | undefined {
     const text = readIfPresent(this.path)?.toString();
     this.started = text !== undefined;
-    return text?.startsWith(`${lastId}\n`) ? text.slice(`${lastId}\n`.length) : undefined;
+    return text?.startsWith(`${messageCount}\n`) ? text.slice(`${messageCount}\n`.length) : undefined;
   }
 
-  add(text: string, lastId: number) {
+  add(text: string, messageCount: number) {
     this.unwritten += text;
-    this.timer ??= setTimeout(() => this.flush(lastId), FLUSH_MS);
+    this.timer ??= setTimeout(() => this.flush(messageCount), FLUSH_MS);
   }
 
   clear() {
@@ -37,8 +37,8 @@ export class DraftFile {
     this.started = false;
   }
 
-  private flush(lastId: number) {
-    const [text, flag] = this.started ? [this.unwritten, "a"] : [`${lastId}\n${this.unwritten}`, "w"];
+  private flush(messageCount: number) {
+    const [text, flag] = this.started ? [this.unwritten, "a"] : [`${messageCount}\n${this.unwritten}`, "w"];
     this.attempt(() => fs.writeFileSync(this.path, text, { flag, mode: 0o600 }));
     this.timer = undefined;
     this.unwritten = "";

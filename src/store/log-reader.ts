@@ -90,6 +90,10 @@ const SHAPES: Record<string, (entry: Fields) => boolean> = {
   tool: ({ content, call_id, name }) => areStrings(content, call_id, name),
   session: ({ cwd, version }) => areStrings(cwd) && typeof version === "number",
   handover: ({ step, queued }) => Number.isFinite(step) && Array.isArray(queued) && areStrings(...queued),
+  turn: () => true,
+  checkpoint: ({ moment, tree }) => areStrings(moment) && /^[0-9a-f]{40}$/.test(String(tree)),
+  undo: ({ from }) => Number.isFinite(from),
+  redo: () => true,
   fork: ({ from }) => areStrings(from),
   compaction: ({ mask_before, cut }) =>
     Number.isFinite(mask_before) &&

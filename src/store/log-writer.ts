@@ -11,7 +11,7 @@ export class LogWriter {
 
   constructor(
     readonly path: string,
-    public lastId = 0,
+    private lastId = 0,
   ) {}
 
   append(records: LogRecord[]): LogEntry[] {

@@ -54,7 +54,8 @@ export class SessionStore {
     const header: LogRecord[] = this.info.cwd ? [] : [{ type: "session", version: FORMAT_VERSION, cwd: this.cwd }];
     const entries = this.writer.append([...header, ...records]);
     for (const entry of entries) updateInfo(this.info, entry);
-    this.draft.clear();
+    // Another agent's usage may be logged while the reply streams.
+    if (records.some((record) => "role" in record || record.type === "note")) this.draft.clear();
     this.derivedAreStale = true;
     if (entries.some((entry) => (isMessage(entry) ? entry.role === "user" : entry.type === "model")))
       attempt(() => this.saveInfo());
@@ -63,7 +64,7 @@ export class SessionStore {
 
   /** Keeps a reply's text as it streams, until the next append or `dropDraft`. */
   addToDraft(text: string) {
-    this.draft.add(text, this.writer?.lastId ?? 0);
+    this.draft.add(text, this.info.message_count);
   }
 
   dropDraft() {
@@ -72,7 +73,7 @@ export class SessionStore {
 
   /** The reply that was streaming when the last writer died. */
   recoverDraft() {
-    return this.draft.recover(this.writer?.lastId ?? 0);
+    return this.draft.recover(this.info.message_count);
   }
 
   /** Brings `session.json` and `messages.db` up to date with the log. */

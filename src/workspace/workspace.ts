@@ -13,6 +13,15 @@ export class Workspace {
     readonly env: Env,
   ) {}
 
+  /** For another agent: it has seen nothing, and its processes are its own. */
+  sibling(root = this.root) {
+    return new Workspace(root, this.env);
+  }
+
+  [Symbol.asyncDispose]() {
+    return this.close();
+  }
+
   /** Ends every process that is still running. */
   close(): Promise<void> {
     return this.jobs.endAll();

@@ -1,4 +1,5 @@
 import { sessionMarkdown } from "../../context/session-markdown";
+import { standingEntries } from "../../context/timeline";
 import type { SessionInfo } from "../../protocol/log";
 import { ageOf, plural } from "../../protocol/text";
 import { LogReader } from "../../store/log-reader";
@@ -24,7 +25,11 @@ const rowOf = ({ id, updated_at, cwd, title, forked_from }: SessionInfo) => [
 function printSession(prefix: string, brief: boolean) {
   const info = findSession(data, prefix);
   refuseIfNewer(data, info);
-  for (const block of sessionMarkdown(info, new LogReader(logPath(data, info.id)).entries(), { brief }))
+  for (const block of sessionMarkdown(
+    info,
+    standingEntries(() => new LogReader(logPath(data, info.id)).entries()),
+    { brief },
+  ))
     print(`${block}\n`);
 }
 

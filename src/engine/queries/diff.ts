@@ -1,17 +1,38 @@
 import { isMessage } from "../../protocol/log";
-import type { Answer } from "../../protocol/queries";
-import type { Surroundings } from "../surroundings";
+import type { Answer, FileDiff } from "../../protocol/queries";
+import { decodeText } from "../../protocol/text";
+import { reversal } from "../../workspace/checkpoints/restore";
+import { type Entry, isSame } from "../../workspace/checkpoints/tree";
+import { unifiedDiff } from "../../workspace/unified-diff";
+import type { MainAgent } from "../main-agent";
 
-/** An edit record follows the result of the call that made it, which has the diff. */
-export function sessionDiff({ store }: Surroundings): Answer<"diff"> {
-  const answer: Answer<"diff"> = { edits: [], files: [] };
-  let diff: string | undefined;
-  for (const entry of store.entries()) {
-    if (isMessage(entry)) diff = entry.role === "tool" ? entry.details?.diff : undefined;
-    else if (entry.type === "edit") {
-      answer.edits.push(entry.edit);
-      answer.files.push({ path: entry.edit.path, diff });
-    }
+const MOST_DIFFS = 200;
+const LARGEST_BYTES = 1 << 20;
+
+/** The edit trail, and each changed file from before the session first changed it to how the session left it. */
+export async function sessionDiff(agent: MainAgent): Promise<Answer<"diff">> {
+  const edits = [...agent.log()].flatMap((entry) => (!isMessage(entry) && entry.type === "edit" ? [entry.edit] : []));
+  const turns = agent.timeline.turns.filter(({ before }) => before);
+  if (turns.length === 0) return { edits, files: [] };
+
+  const checkpoints = await agent.net.checkpoints();
+  const now = turns.every(({ after }) => after) ? undefined : await checkpoints.take();
+  const textOf = (entry?: Entry) => {
+    if (!entry || entry.kind === "folder") return "";
+    const bytes = entry.kind === "skipped" ? undefined : checkpoints.objects.read(entry.hash);
+    return bytes && bytes.length <= LARGEST_BYTES && !bytes.includes(0) ? decodeText(bytes) : undefined;
+  };
+
+  const files: FileDiff[] = [];
+  for (const { path, wanted, expected } of reversal(
+    await Promise.all(turns.map((turn) => agent.net.changesOf(turn, now))),
+  )) {
+    if (isSame(wanted, expected) || [wanted, expected].every((entry) => !entry || entry.kind === "folder")) continue;
+    const [before, after] = files.length < MOST_DIFFS ? [textOf(wanted), textOf(expected)] : [];
+    files.push({
+      path,
+      diff: before === undefined || after === undefined ? undefined : await unifiedDiff(path, before, after),
+    });
   }
-  return answer;
+  return { edits, files };
 }

@@ -6,6 +6,7 @@ import { searchSessions } from "../../store/session-search";
 import { listFiles } from "../../workspace/ripgrep";
 import { transcriptPage } from "../replay";
 import type { Session } from "../session";
+import { previewRestore } from "../undo";
 import { contextParts } from "./context";
 import { costByModel } from "./cost";
 import { sessionDiff } from "./diff";
@@ -17,7 +18,7 @@ type Handlers = {
 };
 
 const HANDLERS: Handlers = {
-  transcript: ({ around }, { before, limit }) => transcriptPage(around.store.entries(), before, limit),
+  transcript: ({ agent }, { before, limit }) => transcriptPage(agent.log(), before, limit),
   files: ({ around }) => listFiles(around.workspace),
   sessions: ({ around }) => listSessions(around.data),
   search: ({ around }, { text }) => searchSessions(around.data, text),
@@ -25,7 +26,7 @@ const HANDLERS: Handlers = {
     if (store.info.message_count === 0) throw new Failure("There is nothing to fork yet. Send a prompt first.");
     return { session_id: forkSession(data, store.info) };
   },
-  export: ({ around }, { path }) => ({ path: exportSession(around, path) }),
+  export: ({ agent }, { path }) => ({ path: exportSession(agent, path) }),
   providers: ({ around }) => providerOffers(around.data, around.workspace.env),
   models: modelOffers,
   async login(session, { provider, key }) {
@@ -35,7 +36,10 @@ const HANDLERS: Handlers = {
   },
   context: contextParts,
   cost: ({ around }) => costByModel(around.store.entries()),
-  diff: ({ around }) => sessionDiff(around),
+  turns: ({ agent }) =>
+    agent.timeline.turns.toReversed().map(({ prompt, at, edits }) => ({ prompt, at, files: [...edits.keys()] })),
+  undo: ({ agent }, request) => previewRestore(agent, request),
+  diff: ({ agent }) => sessionDiff(agent),
 };
 
 export async function answerQuery<Name extends QueryName>(

@@ -1,0 +1,5 @@
+import type { Invocation } from "../commands";
+import { runErrand } from "../errand";
+
+export default (invocation: Invocation) =>
+  runErrand(invocation, { type: "Redo", conflicts: invocation.flags.keep ? "keep" : undefined });

@@ -1,0 +1,4 @@
+import type { Invocation } from "../commands";
+import { runErrand } from "../errand";
+
+export default (invocation: Invocation) => runErrand(invocation, { type: "Review" }, true);

@@ -1,0 +1,95 @@
+import { isMessage, type LogEntry } from "../protocol/log";
+
+export type TurnRecord = {
+  /** The id of the entry that began it. */
+  id: number;
+  at: number;
+  prompt: string;
+  /** The checkpoints around its changes. A turn that crashed has no `after` until the next checkpoint is taken. */
+  before?: string;
+  after?: string;
+  crashed?: boolean;
+  /** Whether anything but the file tools may have changed files. */
+  ranCommands: boolean;
+  /** The bytes that the file tools added to each path. */
+  edits: Map<string, number>;
+};
+
+/** `tree` is how the files were just before the turns were undone. */
+export type Undone = { turns: TurnRecord[]; tree?: string; from: number; until: number };
+
+/** A session's turns, and which of them are undone, as its log tells. */
+export class Timeline {
+  /** The turns that stand, oldest first. */
+  readonly turns: TurnRecord[] = [];
+  /** What can be redone, the next last. A new turn empties it. */
+  private redoable: Undone[] = [];
+  private undone: Undone[] = [];
+  /** From an undo that began and was cut short. */
+  private undoingFrom?: string;
+
+  observe(entry: LogEntry) {
+    const turn = this.turns.at(-1);
+    if (isMessage(entry)) {
+      if (turn && entry.role === "user" && !entry.synthetic) turn.prompt ||= entry.content;
+      return;
+    }
+    switch (entry.type) {
+      case "turn":
+        this.turns.push({ id: entry.id, at: entry.at, prompt: "", ranCommands: false, edits: new Map() });
+        this.redoable = [];
+        this.undoingFrom = undefined;
+        return;
+      case "edit":
+        return void turn?.edits.set(entry.edit.path, (turn.edits.get(entry.edit.path) ?? 0) + entry.edit.bytes_delta);
+      case "checkpoint":
+        return this.checkpoint(entry, turn);
+      case "undo": {
+        const turns = this.turns.splice(this.turns.filter(({ id }) => id < entry.from).length);
+        const undone = { turns, tree: this.undoingFrom, from: entry.from, until: entry.id };
+        this.undoingFrom = undefined;
+        this.undone.push(undone);
+        return void this.redoable.push(undone);
+      }
+      case "redo": {
+        const redone = this.redoable.pop();
+        this.undone = this.undone.filter((one) => one !== redone);
+        return void this.turns.push(...(redone?.turns ?? []));
+      }
+    }
+  }
+
+  get nextRedo(): Undone | undefined {
+    return this.redoable.at(-1);
+  }
+
+  get hasUndone() {
+    return this.undone.length > 0;
+  }
+
+  /** Leaves out what undone turns said and did. What they cost, and how they set up the model, stays. */
+  *standing(entries: Iterable<LogEntry>) {
+    for (const entry of entries) {
+      const lasting = !isMessage(entry) && ["session", "usage", "model", "prefix"].includes(entry.type);
+      if (lasting || !this.undone.some(({ from, until }) => entry.id >= from && entry.id < until)) yield entry;
+    }
+  }
+
+  private checkpoint({ moment, tree, commands }: Extract<LogEntry, { type: "checkpoint" }>, turn?: TurnRecord) {
+    const open = this.turns.findLast(({ before }) => before);
+    if (open && !open.after && (open !== turn || moment !== "before")) {
+      open.after = tree;
+      open.crashed = moment !== "after" || open !== turn;
+    }
+    if (moment === "undo") this.undoingFrom ??= tree;
+    else if (turn && moment === "before") turn.before ??= tree;
+    else if (turn) turn.ranCommands = commands ?? true;
+  }
+}
+
+/** The entries that stand in a log which is not open. `read` is called twice. */
+export function standingEntries(read: () => Iterable<LogEntry>) {
+  const timeline = new Timeline();
+  for (const entry of read()) timeline.observe(entry);
+  return timeline.standing(read());
+}

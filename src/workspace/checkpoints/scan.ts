@@ -1,0 +1,178 @@
+import * as fs from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import type { IgnoreRules } from "./ignored";
+import type { ObjectStore } from "./objects";
+import { type Entry, isSame, NOTES, type Skipped, writeTree } from "./tree";
+
+const MB = 1024 * 1024;
+export const LIMITS = {
+  fileBytes: 32 * MB,
+  ignoredFileBytes: 2 * MB,
+  ignoredFolder: { entries: 200, bytes: 8 * MB },
+  checkpoint: { entries: 200_000, bytes: 512 * MB },
+};
+
+/** A change this soon after the last one may not move a file's times. */
+const CLOCK_TICK_MS = 20;
+const COARSE_CLOCK_TICK_MS = 2000;
+const BREATH_MS = 50;
+
+/** What a scan found at one name. While `stamp` holds, a file need not be read again, nor a folder listed. */
+export type Found = { name: string; entry: Entry; stamp: number; inside?: Found[] };
+
+const skipped = (why: string, stats?: fs.Stats): Skipped => ({
+  kind: "skipped",
+  why,
+  fingerprint: stats ? `${stats.size} ${stats.mtimeMs}` : "",
+});
+
+/** One pass over a folder, which copies into `objects` whatever has changed since the pass that found `known`. */
+export class Scan {
+  /** How many files had to be read. */
+  filesRead = 0;
+  private readonly started = Date.now();
+  private lastBreath = performance.now();
+  private entries = 0;
+  private bytes = 0;
+
+  constructor(
+    private readonly objects: ObjectStore,
+    /** A folder to leave out: the one that checkpoints are kept in. */
+    private readonly own: string,
+  ) {}
+
+  async folder(path: string, name: string, stats: fs.Stats, outer: IgnoreRules, known?: Found): Promise<Found> {
+    if (performance.now() - this.lastBreath > BREATH_MS) await this.breathe();
+    const stamp = this.stampOf(stats);
+    const earlier = known?.inside ?? [];
+    const listed = stamp !== 0 && stamp === known?.stamp && known.inside ? earlier : relisted(path, earlier);
+    if (!listed) return { name, entry: skipped("unreadable"), stamp: 0 };
+    const rules = listed.some((found) => found.name === ".gitignore") ? outer.with(path) : outer;
+
+    const inside: Found[] = [];
+    const folders: [Found, fs.Stats, number][] = [];
+    for (const old of listed) {
+      const inner = `${path}/${old.name}`;
+      const innerStats = lstat(inner);
+      if (innerStats?.isDirectory()) folders.push([old, innerStats, inside.push(old) - 1]);
+      else {
+        const reads = this.filesRead;
+        inside.push(this.file(inner, innerStats, rules, old));
+        if (this.filesRead > reads && performance.now() - this.lastBreath > BREATH_MS) await this.breathe();
+      }
+    }
+    // After the files, so that in a tree which is over the limit it is the deepest that go without.
+    for (const [old, innerStats, index] of folders) {
+      const inner = `${path}/${old.name}`;
+      const entry = this.whySkipFolder(inner, old.name, innerStats, rules);
+      inside[index] = entry
+        ? { name: old.name, entry, stamp: 0 }
+        : await this.folder(inner, old.name, innerStats, rules, old);
+    }
+
+    const unchanged = inside.length === earlier.length && inside.every((found, at) => isIdentical(found, earlier[at]));
+    const hash =
+      unchanged && known?.entry.kind === "folder"
+        ? known.entry.hash
+        : writeTree(
+            this.objects,
+            inside.map((found) => [found.name, found.entry]),
+          );
+    return { name, entry: { kind: "folder", hash, mode: stats.mode & 0o7777 }, stamp, inside };
+  }
+
+  private file(path: string, stats: fs.Stats | undefined, rules: IgnoreRules, known: Found): Found {
+    const { name } = known;
+    const entry = this.whySkipFile(path, name, stats, rules);
+    if (entry || !stats) return { name, entry: entry ?? skipped("unreadable"), stamp: 0 };
+    this.entries++;
+    this.bytes += stats.size;
+    const stamp = this.stampOf(stats);
+    if (stamp !== 0 && stamp === known.stamp) return known;
+
+    this.filesRead++;
+    const isLink = stats.isSymbolicLink();
+    const content = attempt(() => (isLink ? fs.readlinkSync(path, "buffer") : fs.readFileSync(path)));
+    if (!content) return { name, entry: skipped("unreadable", stats), stamp: 0 };
+    const hash = this.objects.write("blob", content);
+    return { name, entry: { kind: isLink ? "link" : "file", hash, mode: isLink ? 0 : stats.mode & 0o7777 }, stamp };
+  }
+
+  private whySkipFile(path: string, name: string, stats: fs.Stats | undefined, rules: IgnoreRules) {
+    if (name === ".git") return skipped("git's own");
+    if (!stats || name === NOTES) return skipped("unreadable", stats);
+    if (!stats.isFile() && !stats.isSymbolicLink()) return skipped("not a regular file");
+    if (stats.size > LIMITS.fileBytes) return skipped(`over ${LIMITS.fileBytes / MB} MB`, stats);
+    if (stats.size > LIMITS.ignoredFileBytes && rules.ignores(path)) {
+      return skipped(`ignored, and over ${LIMITS.ignoredFileBytes / MB} MB`, stats);
+    }
+    return this.isFull ? skipped("past the size limit of a checkpoint", stats) : undefined;
+  }
+
+  private whySkipFolder(path: string, name: string, stats: fs.Stats, rules: IgnoreRules) {
+    if (name === ".git") return skipped("git's own");
+    if (path === this.own || name === NOTES) return skipped("zesdex's own");
+    if (this.isFull) return skipped("past the size limit of a checkpoint", stats);
+    this.entries++;
+    const isLarge = rules.ignores(`${path}/`) && !fits(path, { ...LIMITS.ignoredFolder });
+    return isLarge ? skipped("a large ignored folder", stats) : undefined;
+  }
+
+  private get isFull() {
+    return this.entries >= LIMITS.checkpoint.entries || this.bytes >= LIMITS.checkpoint.bytes;
+  }
+
+  /** Every write, chmod or rename moves the ctime. 0 is for a change too recent to tell from the next. */
+  private stampOf({ ctimeMs, mtimeMs, size, ino }: fs.Stats) {
+    const tick = ctimeMs % 1000 === 0 ? COARSE_CLOCK_TICK_MS : CLOCK_TICK_MS;
+    return ctimeMs > this.started - tick ? 0 : ctimeMs + (mtimeMs % 86_400_000) + size + (ino % 1_000_003);
+  }
+
+  /** A daemon has other sessions to serve. */
+  private async breathe() {
+    await setImmediate();
+    this.lastBreath = performance.now();
+  }
+}
+
+function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+function lstat(path: string) {
+  try {
+    return fs.lstatSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The folder's names in order, each with what was known of it. */
+function relisted(path: string, earlier: Found[]) {
+  const known = new Map(earlier.map((found) => [found.name, found]));
+  const names = attempt(() => fs.readdirSync(path))?.sort();
+  return names?.map((name) => known.get(name) ?? { name, entry: skipped("new"), stamp: 0 });
+}
+
+function isIdentical(a: Found, b?: Found) {
+  if (a === b) return true;
+  if (a.name !== b?.name || !isSame(a.entry, b.entry)) return false;
+  return a.entry.kind !== "folder" || (b.entry.kind === "folder" && a.entry.hash === b.entry.hash);
+}
+
+/** Whether a folder is within `room`, which it uses up. It looks no further than that. */
+function fits(path: string, room: { entries: number; bytes: number }): boolean {
+  const names = attempt(() => fs.readdirSync(path)) ?? [];
+  room.entries -= names.length;
+  if (room.entries < 0) return false;
+  return names.every((name) => {
+    const stats = lstat(`${path}/${name}`);
+    if (stats?.isDirectory()) return fits(`${path}/${name}`, room);
+    room.bytes -= stats?.size ?? 0;
+    return room.bytes >= 0;
+  });
+}

@@ -1,0 +1,110 @@
+import type { ObjectStore } from "./objects";
+
+export type Kept = { kind: "file" | "link" | "folder"; hash: string; mode: number };
+/** Something that is there but was not copied. Its `fingerprint` tells whether it changed. */
+export type Skipped = { kind: "skipped"; why: string; fingerprint: string };
+export type Entry = Kept | Skipped;
+export type Listing = Map<string, Entry>;
+
+/** A blob in a tree for what git's format cannot say: exact modes, and what was skipped. */
+export const NOTES = ".zesdex-checkpoint";
+type Notes = { modes: [string, number][]; skipped: [string, Skipped][] };
+
+const GIT_MODES: Record<string, Omit<Kept, "hash">> = {
+  "100644": { kind: "file", mode: 0o644 },
+  "100755": { kind: "file", mode: 0o755 },
+  "120000": { kind: "link", mode: 0 },
+  "40000": { kind: "folder", mode: 0o755 },
+};
+
+const gitModeOf = ({ kind, mode }: Kept) =>
+  kind === "folder" ? "40000" : kind === "link" ? "120000" : mode & 0o100 ? "100755" : "100644";
+
+export function writeTree(objects: ObjectStore, listing: Iterable<[string, Entry]>): string {
+  const notes: Notes = { modes: [], skipped: [] };
+  const kept: [string, Kept][] = [];
+  for (const [name, entry] of listing) {
+    if (entry.kind === "skipped") notes.skipped.push([name, entry]);
+    else {
+      kept.push([name, entry]);
+      if (entry.mode !== GIT_MODES[gitModeOf(entry)]?.mode) notes.modes.push([name, entry.mode]);
+    }
+  }
+  if (notes.modes.length + notes.skipped.length > 0) {
+    kept.push([NOTES, { kind: "file", mode: 0o644, hash: objects.write("blob", Buffer.from(JSON.stringify(notes))) }]);
+  }
+  const rows = kept.map(([name, entry]) => ({
+    // Git sorts by bytes, as if a folder's name ended in a slash.
+    order: Buffer.from(entry.kind === "folder" ? `${name}/` : name),
+    bytes: [Buffer.from(`${gitModeOf(entry)} ${name}\0`), Buffer.from(entry.hash, "hex")],
+  }));
+  return objects.write(
+    "tree",
+    Buffer.concat(rows.sort((a, b) => a.order.compare(b.order)).flatMap(({ bytes }) => bytes)),
+  );
+}
+
+/** A tree as git sees it, with the notes as one more file. */
+export function readRawTree(objects: ObjectStore, hash: string): Map<string, Kept> {
+  const bytes = objects.read(hash);
+  const entries = new Map<string, Kept>();
+  for (let at = 0; at < bytes.length; ) {
+    const space = bytes.indexOf(32, at);
+    const end = bytes.indexOf(0, space);
+    const form = GIT_MODES[bytes.toString("latin1", at, space)];
+    at = end + 21;
+    if (form)
+      entries.set(bytes.toString("utf8", space + 1, end), { ...form, hash: bytes.toString("hex", end + 1, at) });
+  }
+  return entries;
+}
+
+export function readTree(objects: ObjectStore, hash: string): Listing {
+  const entries = readRawTree(objects, hash);
+  const blob = entries.get(NOTES);
+  if (!blob) return entries;
+  entries.delete(NOTES);
+  const { modes, skipped }: Notes = JSON.parse(objects.read(blob.hash).toString());
+  for (const [name, mode] of modes) {
+    const entry = entries.get(name);
+    if (entry) entry.mode = mode;
+  }
+  return new Map<string, Entry>([...entries, ...skipped]);
+}
+
+/** A folder's contents are other entries, so two folders differ only by their mode. */
+export function isSame(a?: Entry, b?: Entry) {
+  if (!a || !b || a.kind !== b.kind) return a === b;
+  if (a.kind === "skipped" || b.kind === "skipped") return Bun.deepEquals(a, b);
+  return a.mode === b.mode && (a.kind === "folder" || a.hash === b.hash);
+}
+
+export type Change = { path: string; before?: Entry; after?: Entry };
+
+/** Every path that differs, a folder before its contents. */
+export function* changesBetween(objects: ObjectStore, from?: string, to?: string, prefix = ""): Generator<Change> {
+  if (from === to) return;
+  const [old, fresh] = [from, to].map((hash): Listing => (hash ? readTree(objects, hash) : new Map()));
+  for (const name of [...new Set([...(old?.keys() ?? []), ...(fresh?.keys() ?? [])])].sort()) {
+    const [before, after] = [old?.get(name), fresh?.get(name)];
+    if (!isSame(before, after)) yield { path: prefix + name, before, after };
+    if (before?.kind === "skipped" || after?.kind === "skipped") continue;
+    const [inner, outer] = [before, after].map((entry) => (entry?.kind === "folder" ? entry.hash : undefined));
+    yield* changesBetween(objects, inner, outer, `${prefix}${name}/`);
+  }
+}
+
+/** Looks paths up in one tree. A path below something that was skipped counts as that. */
+export function entryFinder(objects: ObjectStore, tree: string) {
+  const listings = new Map<string, Listing>();
+  return (path: string) => {
+    let entry: Entry | undefined = { kind: "folder", hash: tree, mode: 0 };
+    for (const name of path.split("/")) {
+      if (entry?.kind !== "folder") return entry?.kind === "skipped" ? entry : undefined;
+      const listing: Listing = listings.get(entry.hash) ?? readTree(objects, entry.hash);
+      listings.set(entry.hash, listing);
+      entry = listing.get(name);
+    }
+    return entry;
+  };
+}
