@@ -25,6 +25,7 @@ export async function runHeadless(port: FrontPort, action: Action, { json = fals
     const progress = json && event.type !== "Error" ? undefined : progressLine(event);
     if (progress) warn(progress);
     if (event.type === "AssistantMessage") answer = event.message.calls?.length ? "" : event.message.content.trim();
+    if (event.type === "SystemNote" && event.kind === "review") answer = event.message;
     if (event.type === "Done") resolve(event.outcome);
   });
   port.send(action);

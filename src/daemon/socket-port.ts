@@ -156,13 +156,14 @@ export class SocketPort implements OpenPort {
         : { ...this.options, cwd, mode, continue: false, session_id: undefined };
     for (let wait = FIRST_RETRY_MS; !this.closed; wait = Math.min(wait * 2, LONGEST_RETRY_MS)) {
       await Bun.sleep(wait);
-      const stream = this.closed ? undefined : await this.link.connect(occasion).catch(() => undefined);
-      if (!stream) continue;
+      let stream: Duplex | undefined;
       try {
-        await this.join(stream, options);
-        return;
+        stream = this.closed ? undefined : await this.link.connect(occasion);
+        if (stream) return await this.join(stream, options);
       } catch (error) {
-        if (messageOf(error) !== this.toast?.message) this.complain(messageOf(error));
+        // A daemon that was stopped is expected to be absent.
+        const isNews = (stream || occasion === "loss") && messageOf(error) !== this.toast?.message;
+        if (isNews) this.complain(messageOf(error));
       }
     }
   }

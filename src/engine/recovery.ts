@@ -25,10 +25,12 @@ export function recoveryRecords(store: SessionStore, messages: readonly Logged[]
 export function abandonedTurn({ queued }: HandOver, messages: readonly Logged[]): LogRecord[] {
   return [
     ...unansweredCalls(messages).map((call) => failedResult(call, "Not run: the turn was stopped.", subjectOf(call))),
-    ...queued.map((text) => note("warning", `This prompt was never sent: ${text}`)),
+    ...queued.map(unsentPrompt),
     note("warning", "The daemon did not take over the last turn. Send a prompt to go on."),
   ];
 }
+
+export const unsentPrompt = (text: string) => note("warning", `This prompt was never sent: ${text}`);
 
 function subjectOf(call: ToolCall) {
   const { command, path } = parseArguments(call) ?? {};

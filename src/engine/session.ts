@@ -20,6 +20,7 @@ import { liveAfter, NOTHING_LIVE } from "./live-step";
 import { loadHistory } from "./load-history";
 import { MainAgent } from "./main-agent";
 import { ModelLink } from "./model-link";
+import { unsentPrompt } from "./recovery";
 import type { SessionPlan } from "./session-plan";
 import type { Surroundings } from "./surroundings";
 
@@ -114,7 +115,12 @@ export class Session {
   }
 
   send(action: SessionAction) {
-    this.actor.send(action);
+    if (this.actor.getSnapshot().status === "active") return this.actor.send(action);
+    this.publish({
+      type: "Error",
+      message: `This session has closed. Open it again with /resume ${this.id.slice(0, 8)}.`,
+    });
+    this.publish({ type: "Done", session_id: this.id, outcome: "failed" });
   }
 
   readonly query: Port["query"] = async (request) => (await import("./queries/list")).answerQuery(this, request);
@@ -176,7 +182,8 @@ export class Session {
     const { workspace, store } = this.around;
     await Promise.all([workspace.close(), this.agent.net.close()]);
     try {
-      if (handOver) this.agent.append([{ type: "handover", ...handOver }]);
+      const unsent = this.context.queued.map(({ text }) => unsentPrompt(text));
+      this.agent.append(handOver ? [{ type: "handover", ...handOver }] : unsent);
       this.updateDerived();
     } finally {
       store.close({ discard: !this.isSaved });

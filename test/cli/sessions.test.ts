@@ -45,7 +45,7 @@ test("damage is named once", async () => {
   await user.turn("First");
   fs.appendFileSync(fileOf(user, "messages.jsonl"), '{"role":"us');
   const notes = async () => (await user.turn("-c", "More")).filter(({ type }) => type === "SystemNote");
-  expect(await notes()).toMatchObject([{ message: expect.stringMatching(/damaged at line 7/) }]);
+  expect(await notes()).toMatchObject([{ message: expect.stringMatching(/damaged at line 8/) }]);
   expect(await notes()).toEqual([]);
 });
 
@@ -120,8 +120,8 @@ test("an overflow teaches the window for good; masked output can be recalled; a 
   );
   expect(await work("Go")).toBe("done");
   expect(events.filter(({ type }) => type === "Compacted")).toHaveLength(1);
-  expect(user.results()[0]).toMatch(/^\[.*recall id 7\]$/);
-  expect(user.results().at(-1)).toStartWith("id 7 (tool): secret-111");
+  expect(user.results()[0]).toMatch(/^\[.*recall id 9\]$/);
+  expect(user.results().at(-1)).toStartWith("id 9 (tool): secret-111");
 
   user.model.answer("compaction", say("The gist."));
   await work({ type: "Compact" });
