@@ -15,8 +15,8 @@ export type TurnRecord = {
   edits: Map<string, number>;
 };
 
-/** `tree` is how the files were just before the turns were undone. */
-export type Undone = { turns: TurnRecord[]; tree?: string; from: number; until: number };
+/** `trees` are how the files were just before each attempt to undo the turns. */
+export type Undone = { turns: TurnRecord[]; trees: string[]; from: number; until: number };
 
 /** A session's turns, and which of them are undone, as its log tells. */
 export class Timeline {
@@ -25,8 +25,8 @@ export class Timeline {
   /** What can be redone, the next last. A new turn empties it. */
   private redoable: Undone[] = [];
   private undone: Undone[] = [];
-  /** From an undo that began and was cut short. */
-  private undoingFrom?: string;
+  /** More than one if an undo was cut short. */
+  private undoingFrom: string[] = [];
 
   observe(entry: LogEntry) {
     const turn = this.turns.at(-1);
@@ -38,7 +38,7 @@ export class Timeline {
       case "turn":
         this.turns.push({ id: entry.id, at: entry.at, prompt: "", ranCommands: false, edits: new Map() });
         this.redoable = [];
-        this.undoingFrom = undefined;
+        this.undoingFrom = [];
         return;
       case "edit":
         return void turn?.edits.set(entry.edit.path, (turn.edits.get(entry.edit.path) ?? 0) + entry.edit.bytes_delta);
@@ -46,8 +46,8 @@ export class Timeline {
         return this.checkpoint(entry, turn);
       case "undo": {
         const turns = this.turns.splice(this.turns.filter(({ id }) => id < entry.from).length);
-        const undone = { turns, tree: this.undoingFrom, from: entry.from, until: entry.id };
-        this.undoingFrom = undefined;
+        const undone = { turns, trees: this.undoingFrom, from: entry.from, until: entry.id };
+        this.undoingFrom = [];
         this.undone.push(undone);
         return void this.redoable.push(undone);
       }
@@ -81,7 +81,7 @@ export class Timeline {
       open.after = tree;
       open.crashed = moment !== "after" || open !== turn;
     }
-    if (moment === "undo") this.undoingFrom ??= tree;
+    if (moment === "undo") this.undoingFrom.push(tree);
     else if (turn && moment === "before") turn.before ??= tree;
     else if (turn) turn.ranCommands = commands ?? true;
   }

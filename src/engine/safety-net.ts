@@ -76,7 +76,8 @@ export class SafetyNet {
     const changes = [...changesBetween((await this.checkpoints()).objects, turn.before, turn.after ?? now)];
     if (turn.ranCommands || turn.crashed || !turn.after) return changes;
     const edited = [...turn.edits.keys()];
-    return changes.filter(({ path }) => turn.edits.has(path) || edited.some((file) => file.startsWith(`${path}/`)));
+    const isRelated = (path: string, file: string) => file.startsWith(`${path}/`) || path.startsWith(`${file}/`);
+    return changes.filter(({ path }) => turn.edits.has(path) || edited.some((file) => isRelated(path, file)));
   }
 
   async close() {

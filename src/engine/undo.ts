@@ -5,7 +5,7 @@ import { type LogRecord, note } from "../protocol/log";
 import type { Answer } from "../protocol/queries";
 import { listed, oneLine, plural } from "../protocol/text";
 import { type Move, planRestore, type RestorePlan, restore, reversal } from "../workspace/checkpoints/restore";
-import { entryFinder } from "../workspace/checkpoints/tree";
+import { entryFinder, isSame } from "../workspace/checkpoints/tree";
 import type { ErrandContext } from "./errands";
 import type { MainAgent } from "./main-agent";
 import { historyOf } from "./replay";
@@ -15,13 +15,14 @@ type Conflicts = "overwrite" | "keep" | undefined;
 /** A restore that has been worked out against the files as they are now, in `tree`. */
 type Prepared = { turns: TurnRecord[]; plan: RestorePlan; tree?: string };
 
+const MOST_LOSSES_NAMED = 200;
 const NOTHING: RestorePlan = { moves: [], conflicts: [], left: [] };
 
 async function prepare(
   agent: MainAgent,
   turns: TurnRecord[],
   conflicts: Conflicts,
-  redoTo?: string,
+  redoTo?: string[],
 ): Promise<Prepared> {
   if (!turns.some(({ before }) => before)) return { turns, plan: NOTHING };
   const { net } = agent;
@@ -29,10 +30,11 @@ async function prepare(
   const tree = await checkpoints.take();
   const currentOf = entryFinder(checkpoints.objects, tree);
   let moves: Move[] = reversal(await Promise.all(turns.map((turn) => net.changesOf(turn, tree))));
-  if (redoTo) {
-    const wantedAt = entryFinder(checkpoints.objects, redoTo);
-    moves = moves.map(({ path, wanted }) => ({ path, expected: wanted, wanted: wantedAt(path) }));
-  }
+  if (redoTo)
+    moves = redoMoves(
+      moves,
+      redoTo.map((earlier) => entryFinder(checkpoints.objects, earlier)),
+    );
   const plan = planRestore(moves, currentOf, conflicts === "overwrite");
 
   const moved = new Set(moves.map(({ path }) => path));
@@ -41,6 +43,15 @@ async function prepare(
     if (entry && "why" in entry && !moved.has(path)) plan.left.push(`${path} (${entry.why})`);
   }
   return { turns, plan, tree };
+}
+
+/** After an undo that was cut short, each path goes back to the last thing in it that the undo did not put there. */
+function redoMoves(undone: Move[], attempts: ReturnType<typeof entryFinder>[]): Move[] {
+  return undone.map(({ path, wanted: restored }) => {
+    const states = attempts.map((entryAt) => entryAt(path));
+    const wanted = states.findLast((state) => state && !isSame(state, restored)) ?? states[0];
+    return { path, expected: restored, wanted };
+  });
 }
 
 function prepareUndo(agent: MainAgent, count: number, conflicts?: Conflicts) {
@@ -53,7 +64,7 @@ function prepareRedo(agent: MainAgent, conflicts?: Conflicts) {
   const undone = agent.timeline.nextRedo;
   if (!undone)
     throw new Failure("There is nothing to redo. Only an undo can be redone, and only until the next prompt.");
-  return prepare(agent, undone.turns, conflicts, undone.tree);
+  return prepare(agent, undone.turns, conflicts, undone.trees);
 }
 
 export async function previewRestore(agent: MainAgent, { turns: count }: { turns?: number }): Promise<Answer<"undo">> {
@@ -71,7 +82,7 @@ export async function undo(
     conflicts,
     "Undo with --keep to leave those as they are, or --force to take them back too; redo restores them.",
   );
-  // Logged before any file is touched, so that redo can bring everything back even if we die half-way.
+  // Logged before any file is touched, so that nothing is lost even if we die half-way.
   if (prepared.tree) context.record([{ type: "checkpoint", moment: "undo", tree: prepared.tree }]);
   await carryOut("Undid", prepared, { type: "undo", from: prepared.turns[0]?.id ?? 0 }, context);
 }
@@ -90,13 +101,17 @@ function refuseConflicts({ plan }: Prepared, conflicts: Conflicts, wayOut: strin
 async function carryOut(verb: string, { turns, plan, tree }: Prepared, record: LogRecord, context: ErrandContext) {
   const { around, agent } = context;
   const checkpoints = tree ? await agent.net.checkpoints() : undefined;
-  const left = [...plan.left, ...(checkpoints ? restore(around.workspace.root, checkpoints.objects, plan) : [])];
+  context.signal.throwIfAborted();
+  const failed = checkpoints ? restore(around.workspace.root, checkpoints.objects, plan) : new Map<string, string>();
+  const left = [...plan.left, ...failed.entries().map(([path, why]) => `${path} (${why})`)];
   agent.append([record]);
   context.report({ type: "Rewritten", ...historyOf(agent.rewind(), around.model.settings.max_lines) });
 
   const moved = new Set(plan.moves.map(({ path }) => path));
   const files = plan.moves
-    .filter(({ current, wanted }) => (wanted ?? current)?.kind !== "folder")
+    .filter(
+      ({ path, current, wanted }) => !failed.has(path) && [current, wanted].some((one) => one && one.kind !== "folder"),
+    )
     .map(({ path }) => path);
   const kept = plan.conflicts.filter((path) => !moved.has(path));
   const unexplored = turns.some((turn) => turn.ranCommands || turn.crashed) ? (checkpoints?.unexplored() ?? []) : [];
@@ -106,7 +121,7 @@ async function carryOut(verb: string, { turns, plan, tree }: Prepared, record: L
     turns.some(({ crashed }) => crashed) &&
       "That turn was cut short, so every change since its checkpoint counted as its own.",
     kept.length > 0 && `Kept as you changed them: ${listed(kept)}.`,
-    left.length > 0 && `Not restored: ${listed(left)}.`,
+    left.length > 0 && `Not restored: ${listed(left, MOST_LOSSES_NAMED)}.`,
     unexplored.length > 0 && `Too large for checkpoints, so as they were left: ${listed(unexplored)}.`,
   ];
   context.record([note(left.length > 0 ? "warning" : "info", lines.filter(Boolean).join("\n"))]);

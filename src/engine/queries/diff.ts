@@ -1,3 +1,4 @@
+import { Failure } from "../../protocol/errors";
 import { isMessage } from "../../protocol/log";
 import type { Answer, FileDiff } from "../../protocol/queries";
 import { decodeText } from "../../protocol/text";
@@ -12,8 +13,18 @@ const LARGEST_BYTES = 1 << 20;
 /** The edit trail, and each changed file from before the session first changed it to how the session left it. */
 export async function sessionDiff(agent: MainAgent): Promise<Answer<"diff">> {
   const edits = [...agent.log()].flatMap((entry) => (!isMessage(entry) && entry.type === "edit" ? [entry.edit] : []));
+  try {
+    return { edits, files: await fileDiffs(agent) };
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    // The trail is in the log, so it outlives the checkpoints.
+    return { edits, files: [...new Set(edits.map(({ path }) => path))].map((path) => ({ path })) };
+  }
+}
+
+async function fileDiffs(agent: MainAgent): Promise<FileDiff[]> {
   const turns = agent.timeline.turns.filter(({ before }) => before);
-  if (turns.length === 0) return { edits, files: [] };
+  if (turns.length === 0) return [];
 
   const checkpoints = await agent.net.checkpoints();
   const now = turns.every(({ after }) => after) ? undefined : await checkpoints.take();
@@ -34,5 +45,5 @@ export async function sessionDiff(agent: MainAgent): Promise<Answer<"diff">> {
       diff: before === undefined || after === undefined ? undefined : await unifiedDiff(path, before, after),
     });
   }
-  return { edits, files };
+  return files;
 }

@@ -12,6 +12,15 @@ const PRUNE_EVERY = { ms: 24 * 3_600_000, bytes: 256 * 1024 * 1024 };
 
 const digest = (path: string) => Bun.SHA1.hash(path, "hex").slice(0, 16);
 
+/** What has been written since the last pruning. */
+function readTally(path: string): { since: number; bytes: number } {
+  try {
+    return JSON.parse(fs.readFileSync(path, "utf8"));
+  } catch {
+    return { since: Date.now(), bytes: 0 };
+  }
+}
+
 /** The checkpoints of one working folder. Those of a project's worktrees share a store under `folder`. */
 export class Checkpoints {
   readonly objects: ObjectStore;
@@ -63,13 +72,14 @@ export class Checkpoints {
       fs.renameSync(`${this.knownPath}.${process.pid}`, this.knownPath);
       this.unsavedReads = 0;
     }
-    const stamp = join(this.folder, "pruned");
-    const last = fs.statSync(stamp, { throwIfNoEntry: false })?.mtimeMs;
-    const isDue =
-      this.objects.bytesWritten > PRUNE_EVERY.bytes || (last !== undefined && Date.now() - last > PRUNE_EVERY.ms);
+    // The tally is shared, because many short runs fill a disk as well as one long one.
+    const path = join(this.folder, "unpruned.json");
+    const tally = readTally(path);
+    tally.bytes += this.objects.bytesWritten;
+    this.objects.bytesWritten = 0;
+    const isDue = tally.bytes > PRUNE_EVERY.bytes || Date.now() - tally.since > PRUNE_EVERY.ms;
     if (isDue) await (await import("./prune")).prune(this.folder);
-    if (isDue || last === undefined) fs.writeFileSync(stamp, "\n");
-    if (isDue) this.objects.bytesWritten = 0;
+    fs.writeFileSync(path, JSON.stringify(isDue ? { since: Date.now(), bytes: 0 } : tally));
   }
 
   /** The last scan, unless pruning may have taken its objects. */

@@ -8,7 +8,7 @@ import { codeOf, Failure } from "../../protocol/errors";
  * which drops permission bits, empty folders and nested repositories, and runs the project's filters.
  */
 export class ObjectStore {
-  /** Uncompressed, since this was made. */
+  /** Uncompressed, since its owner last reset it. */
   bytesWritten = 0;
 
   constructor(readonly gitDir: string) {}
@@ -70,4 +70,4 @@ export class ObjectStore {
   }
 }
 
-export const touch = (path: string) => fs.utimesSync(path, new Date(), new Date());
+const touch = (path: string) => fs.utimesSync(path, new Date(), new Date());

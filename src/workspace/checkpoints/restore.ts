@@ -52,8 +52,8 @@ export function planRestore(
   return plan;
 }
 
-/** Throws before any change if a file's content is missing. Returns what then failed, each with the reason. */
-export function restore(root: string, objects: ObjectStore, { moves }: RestorePlan): string[] {
+/** Throws before any change if a file's content is missing. Returns the paths that then failed, with the reasons. */
+export function restore(root: string, objects: ObjectStore, { moves }: RestorePlan): Map<string, string> {
   for (const { wanted } of moves) if (wanted && wanted.kind !== "folder") objects.read(wanted.hash);
   const failed = new Map<string, string>();
   const attempt = (path: string, work: (absolute: string) => void) => {
@@ -64,31 +64,52 @@ export function restore(root: string, objects: ObjectStore, { moves }: RestorePl
     }
   };
 
-  // A read-only folder must be open while its contents change.
-  for (const { path, current } of moves)
-    if (current?.kind === "folder") attempt(path, (at) => fs.chmodSync(at, current.mode | 0o700));
+  const closed = openFolders(new Set(moves.map(({ path }) => dirname(join(root, path)))));
   for (const { path, current, wanted } of moves.toReversed()) {
     if (!current || current.kind === wanted?.kind) continue;
     attempt(path, (at) => (current.kind === "folder" ? fs.rmdirSync(at) : fs.unlinkSync(at)));
   }
   for (const { path, wanted } of moves) if (wanted) attempt(path, (at) => place(at, wanted, objects));
+  for (const [folder, mode] of closed) if (isRealFolder(folder)) fs.chmodSync(folder, mode);
   for (const { path, wanted } of moves.toReversed())
     if (wanted?.kind === "folder") attempt(path, (at) => fs.chmodSync(at, wanted.mode));
-  return [...failed].map(([path, why]) => `${path} (${why})`);
+  return failed;
 }
 
-function place(path: string, { kind, hash, mode }: Kept, objects: ObjectStore) {
+/** Makes read-only folders writable, so that their contents can change. Returns those, with the modes they had. */
+function openFolders(folders: Set<string>) {
+  const closed = new Map<string, number>();
+  for (const folder of folders) {
+    if (!isRealFolder(folder)) continue;
+    const { mode, uid } = fs.statSync(folder);
+    if (mode & 0o200 || uid !== process.getuid?.()) continue;
+    fs.chmodSync(folder, mode | 0o200);
+    closed.set(folder, mode);
+  }
+  return closed;
+}
+
+/** Whether no part of `path` is a link, through which a change could land outside the workspace. */
+function isRealFolder(path: string): boolean {
+  try {
+    return path === dirname(path) || (isRealFolder(dirname(path)) && fs.lstatSync(path).isDirectory());
+  } catch {
+    return false;
+  }
+}
+
+function place(path: string, { kind, hash, mode, inode }: Kept, objects: ObjectStore) {
   const folder = dirname(path);
   let nearest = folder;
   while (!fs.existsSync(nearest)) nearest = dirname(nearest);
-  if (fs.realpathSync(nearest) !== nearest) throw new Error("its folder is now a link");
+  if (!isRealFolder(nearest)) throw new Error("its folder is now a link or a file");
   fs.mkdirSync(kind === "folder" ? path : folder, { recursive: true });
   if (kind === "folder") return;
 
   const content = objects.read(hash);
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
-  // Renaming over a file would part it from its hard links.
-  const draft = stats?.isFile() && stats.nlink > 1 ? path : join(folder, `.zesdex-restore-${process.pid}`);
+  // A rename parts a file from its hard links, which is right unless it had them at the checkpoint too.
+  const draft = stats?.isFile() && stats.ino === inode ? path : join(folder, `.zesdex-restore-${process.pid}`);
   try {
     if (kind === "link") fs.symlinkSync(content, draft);
     else {

@@ -95,7 +95,9 @@ export class Scan {
     const content = attempt(() => (isLink ? fs.readlinkSync(path, "buffer") : fs.readFileSync(path)));
     if (!content) return { name, entry: skipped("unreadable", stats), stamp: 0 };
     const hash = this.objects.write("blob", content);
-    return { name, entry: { kind: isLink ? "link" : "file", hash, mode: isLink ? 0 : stats.mode & 0o7777 }, stamp };
+    if (isLink) return { name, entry: { kind: "link", hash, mode: 0 }, stamp };
+    const inode = stats.nlink > 1 ? stats.ino : undefined;
+    return { name, entry: { kind: "file", hash, mode: stats.mode & 0o7777, inode }, stamp };
   }
 
   private whySkipFile(path: string, name: string, stats: fs.Stats | undefined, rules: IgnoreRules) {

@@ -1,14 +1,15 @@
 import type { ObjectStore } from "./objects";
 
-export type Kept = { kind: "file" | "link" | "folder"; hash: string; mode: number };
+/** Only a file with several hard links has an `inode`. */
+export type Kept = { kind: "file" | "link" | "folder"; hash: string; mode: number; inode?: number };
 /** Something that is there but was not copied. Its `fingerprint` tells whether it changed. */
 export type Skipped = { kind: "skipped"; why: string; fingerprint: string };
 export type Entry = Kept | Skipped;
 export type Listing = Map<string, Entry>;
 
-/** A blob in a tree for what git's format cannot say: exact modes, and what was skipped. */
+/** A blob in a tree for what git's format cannot say: exact modes, hard links, and what was skipped. */
 export const NOTES = ".zesdex-checkpoint";
-type Notes = { modes: [string, number][]; skipped: [string, Skipped][] };
+type Notes = { modes: [string, number, number?][]; skipped: [string, Skipped][] };
 
 const GIT_MODES: Record<string, Omit<Kept, "hash">> = {
   "100644": { kind: "file", mode: 0o644 },
@@ -27,7 +28,8 @@ export function writeTree(objects: ObjectStore, listing: Iterable<[string, Entry
     if (entry.kind === "skipped") notes.skipped.push([name, entry]);
     else {
       kept.push([name, entry]);
-      if (entry.mode !== GIT_MODES[gitModeOf(entry)]?.mode) notes.modes.push([name, entry.mode]);
+      if (entry.inode) notes.modes.push([name, entry.mode, entry.inode]);
+      else if (entry.mode !== GIT_MODES[gitModeOf(entry)]?.mode) notes.modes.push([name, entry.mode]);
     }
   }
   if (notes.modes.length + notes.skipped.length > 0) {
@@ -65,9 +67,9 @@ export function readTree(objects: ObjectStore, hash: string): Listing {
   if (!blob) return entries;
   entries.delete(NOTES);
   const { modes, skipped }: Notes = JSON.parse(objects.read(blob.hash).toString());
-  for (const [name, mode] of modes) {
+  for (const [name, mode, inode] of modes) {
     const entry = entries.get(name);
-    if (entry) entry.mode = mode;
+    if (entry) entries.set(name, { ...entry, mode, inode });
   }
   return new Map<string, Entry>([...entries, ...skipped]);
 }
