@@ -42,6 +42,8 @@ const FIX = [
   call("bash", { command: "bun test" }),
   say("The discount is now **rounded to whole cents** before it is taken off, and the tests pass."),
 ];
+const FINDINGS = `1. \`src/cart.ts:5\` A \`percentOff\` above 100 makes the total **negative**. Clamp it.
+2. \`test/cart.test.ts:5\` No test covers a discount that ends in half a cent.`;
 const TODOS = [
   { text: "Find the cause", status: "done" },
   { text: "Round the discount", status: "active" },
@@ -93,6 +95,25 @@ export const SCENES: Scene[] = [
   { name: "mention", play: afterFix("Look at @cart") },
   { name: "history", play: afterFix("ctrl+r") },
   { name: "palette", play: afterFix("ctrl+p") },
+  { name: "rewind", play: afterFix("esc", "esc") },
+  { name: "undo", play: afterFix("/undo", "enter") },
+  {
+    name: "undo-conflict",
+    async play(stage) {
+      await afterFix("!echo >> src/cart.ts", "enter")(stage);
+      await stage.terminal.sees("Describe a task");
+      await stage.terminal.submit("/undo");
+      await stage.terminal.sees("keep my changes");
+    },
+  },
+  {
+    name: "review",
+    async play(stage) {
+      stage.model.answer("review", say(FINDINGS));
+      await afterFix("/review", "enter")(stage);
+      await stage.terminal.sees("negative");
+    },
+  },
   ...["help", "model", "resume", "context", "cost", "diff", "effort", "theme"].map((name) => ({
     name,
     play: afterFix(`/${name}`, "enter"),

@@ -5,9 +5,9 @@ import type { StateSnapshot } from "../protocol/snapshot";
 import { heldForLogin, openLogin } from "./commands/login";
 import { submit } from "./commands/submit";
 import type { Modal, Part, Tone, UiContext } from "./context";
+import { OfferBar } from "./offers/offer-bar";
 import { ApprovalPanel } from "./overlays/approval";
 import { Overlays } from "./overlays/overlays";
-import { PlanBar } from "./overlays/plan-bar";
 import { Prompt } from "./prompt/prompt";
 import { Queued } from "./prompt/queued";
 import { ActivityLine } from "./status/activity";
@@ -27,7 +27,7 @@ export class App implements UiContext {
   readonly transcript: Transcript;
   readonly prompt: Prompt;
   readonly overlays: Overlays;
-  readonly plan: PlanBar;
+  readonly offers: OfferBar;
   /** Oldest first. */
   readonly modals = new Set<Modal>();
   private readonly toasts: Toasts;
@@ -48,7 +48,7 @@ export class App implements UiContext {
     this.transcript = new Transcript(this);
     this.prompt = new Prompt(this);
     this.overlays = new Overlays(this);
-    this.plan = new PlanBar(this);
+    this.offers = new OfferBar(this);
     this.toasts = new Toasts(this);
     // From the top of the screen down.
     this.parts = [
@@ -57,7 +57,7 @@ export class App implements UiContext {
       new ActivityLine(this),
       new Queued(this),
       new ApprovalPanel(this),
-      this.plan,
+      this.offers,
       this.toasts,
       this.prompt,
       new StatusLine(this),

@@ -73,7 +73,7 @@ test("a model's name can be typed when the list fails", async () => {
 test("/resume lists this folder first", async () => {
   const screen = await open();
   screen.port.answers.sessions = () => [session("far", "/srv/other", 1), session("near", "/home/ada/project", 50)];
-  expect(await screen.run("/resume")).toMatch(/Title near +2d ago · this folder.*\n.*Title far +1h ago · srv\/other/);
+  expect(await screen.run("/resume")).toMatch(/Title near +2 d ago · this folder.*\n.*Title far +1 h ago · srv\/other/);
   screen.keys.pressEnter();
   expect(screen.port.sent).toEqual([{ type: "Open", cwd: "/home/ada/project", session_id: "near" }]);
 });

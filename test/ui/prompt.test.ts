@@ -102,8 +102,8 @@ test.each(["/quit", "/exit"])("%s quits", async (command) => {
 
 test("an unknown command stays in the draft, and a path is a prompt", async () => {
   const screen = await openScreen();
-  await screen.submit("/etc");
-  expect(await screen.text()).toContain("There is no command /etc");
+  await screen.submit("/usr");
+  expect(await screen.text()).toContain("There is no command /usr");
   await screen.submit("/hosts is wrong");
-  expect(screen.port.sent).toEqual([{ type: "Submit", text: "/etc/hosts is wrong" }]);
+  expect(screen.port.sent).toEqual([{ type: "Submit", text: "/usr/hosts is wrong" }]);
 });

@@ -42,4 +42,4 @@ function trail(edits: EditRecord[]) {
 }
 
 const change = ({ path, diff }: FileDiff) =>
-  section(path, diff ? diffBlock(path, diff) : text("Binary, or too large to show", "muted"));
+  section(path, diff ? diffBlock(path, diff) : text("Binary, too large to show, or no longer kept", "muted"));

@@ -10,8 +10,10 @@ import { init } from "./init";
 import { login } from "./login";
 import { mode } from "./mode";
 import { model } from "./model";
+import { review } from "./review";
 import { exportSession, fork, newSession, resume, search } from "./sessions";
 import { theme } from "./theme";
+import { redo, rewind, undo } from "./undo";
 
 export const COMMANDS: Command[] = [
   { name: "help", description: "List the keys and commands", run: openHelp },
@@ -20,7 +22,11 @@ export const COMMANDS: Command[] = [
   model,
   mode,
   effort,
+  undo,
+  redo,
+  rewind,
   diff,
+  review,
   context,
   compact,
   cost,

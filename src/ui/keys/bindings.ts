@@ -2,6 +2,7 @@ import type { App } from "../app";
 import { openPalette } from "../commands/help";
 import { nextMode } from "../commands/mode";
 import { interrupt } from "./interrupt";
+import { rewindOnSecondPress } from "./rewind";
 
 export type Binding = {
   /** As `chordOf` names them. */
@@ -16,8 +17,8 @@ export type Binding = {
 export const BINDINGS: Binding[] = [
   {
     keys: ["enter"],
-    description: "Send; during a turn, steer; after a plan, approve it",
-    run: (app) => (app.plan.offered && app.prompt.draft === "" ? app.plan.approve() : app.prompt.enter()),
+    description: "Send; during a turn, steer; after a plan or review, go ahead",
+    run: (app) => (app.offers.offered && app.prompt.draft === "" ? app.offers.accept() : app.prompt.enter()),
   },
   { keys: ["shift+enter", "alt+enter", "ctrl+j"], description: "New line", run: (app) => app.prompt.newLine() },
   { keys: ["up"], description: "Earlier prompt, or take back a queued one", run: (app) => app.prompt.move(-1) },
@@ -29,6 +30,12 @@ export const BINDINGS: Binding[] = [
     description: "Interrupt the turn",
     when: (app) => app.snapshot.turn_in_flight,
     run: (app) => app.prompt.cancelTurn(),
+  },
+  {
+    keys: ["esc"],
+    description: "Twice on an empty draft: rewind to an earlier prompt",
+    when: (app) => app.prompt.draft === "",
+    run: rewindOnSecondPress,
   },
   { keys: ["ctrl+c"], description: "Clear the draft or interrupt; again, quit", run: interrupt },
   { keys: ["ctrl+d"], description: "Quit", when: (app) => app.prompt.draft === "", run: (app) => app.quit() },

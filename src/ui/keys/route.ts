@@ -24,8 +24,15 @@ export function routeInput(app: App) {
 }
 
 function routeKey(app: App, key: KeyEvent) {
-  if (newestModal(app)?.handleKey(key)) return;
   const chord = chordOf(key);
+  if (chord === "alt+esc") {
+    // Two quick presses of Esc, in a terminal that sends Alt as Esc.
+    key.meta = false;
+    routeKey(app, key);
+    routeKey(app, key);
+    return;
+  }
+  if (newestModal(app)?.handleKey(key)) return;
   if (app.prompt.handleMenuKey(chord)) return;
   const binding = BINDINGS.find(({ keys, when }) => keys.includes(chord) && (when?.(app) ?? true));
   if (binding) binding.run(app);

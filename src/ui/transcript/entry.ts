@@ -61,6 +61,7 @@ function partsOf(ui: UiContext, entry: TranscriptEntry, expanded: boolean): Rend
     case "tool":
       return [toolView(ui, entry, expanded)];
     case "system":
+      if (entry.kind === "review") return [noteView(ui, "info", "Review"), replyView(ui, entry.content)];
       return [entry.kind === "partial" ? replyView(ui, entry.content) : noteView(ui, entry.kind, entry.content)];
   }
 }

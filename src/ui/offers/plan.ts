@@ -1,42 +1,34 @@
-import { bold, fg } from "@opentui/core";
 import type { Mode } from "../../protocol/permission";
 import type { StateSnapshot } from "../../protocol/snapshot";
-import type { Part, UiContext } from "../context";
-import { Label, ONE_LINE } from "../label";
+import type { UiContext } from "../context";
+import type { Offer } from "./offer";
 
 const GO_AHEAD = "The plan is approved. Carry it out.";
 
 /** Offers to start the plan with which a turn in `plan` mode has ended. */
-export class PlanBar implements Part {
-  readonly root: Label;
-  offered = false;
+export class PlanOffer implements Offer {
   private last?: { session: string; mode: Mode; busy: boolean };
   private workingMode: Mode = "auto";
   /** Entries up to this one are not plans, or have been approved. */
   private settledSeq = -1;
 
-  constructor(private readonly ui: UiContext) {
-    this.root = new Label(ui.renderer, { ...ONE_LINE, marginLeft: 2, selectable: false });
-  }
+  constructor(private readonly ui: UiContext) {}
 
-  update(snapshot: StateSnapshot) {
-    const { mode, transcript, turn_in_flight } = snapshot;
+  wording(snapshot: StateSnapshot) {
+    const { mode, transcript } = snapshot;
     this.follow(snapshot);
     const answer = transcript.findLast((entry) => entry.role !== "system" || entry.kind !== "info");
     const planned = answer?.role === "assistant" && answer.content.trim() !== "" && answer.seq > this.settledSeq;
-    this.offered = mode === "plan" && !turn_in_flight && planned;
-    if (!this.offered) return this.root.show();
-
-    const { theme, renderer } = this.ui;
-    const offer = renderer.width < 72 ? " start the plan in" : " approve the plan and start it in";
-    const otherwise = renderer.width < 72 ? "" : " · or type what to change";
-    this.root.show(bold(fg(theme.accent)("enter")), fg(theme.muted)(`${offer} ${this.workingMode}${otherwise}`));
+    if (mode !== "plan" || !planned) return undefined;
+    return {
+      short: `start the plan in ${this.workingMode}`,
+      long: `approve the plan and start it in ${this.workingMode} · or type what to change`,
+    };
   }
 
-  approve() {
+  accept() {
     const { port, snapshot } = this.ui;
     this.settle(snapshot);
-    this.update(snapshot);
     port.send({ type: "SetMode", mode: this.workingMode });
     this.ui.submit(GO_AHEAD);
   }

@@ -1,0 +1,10 @@
+import type { Command } from "./command";
+
+export const review: Command = {
+  name: "review",
+  description: "Have a read-only agent review this session's changes",
+  run(app) {
+    app.port.send({ type: "Review" });
+    app.transcript.scrollToEnd();
+  },
+};

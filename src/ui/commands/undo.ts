@@ -1,0 +1,103 @@
+import type { Errand } from "../../protocol/actions";
+import { Failure, UsageError } from "../../protocol/errors";
+import { ageOf, listed, oneLine, plural } from "../../protocol/text";
+import type { App } from "../app";
+import { text } from "../overlays/blocks";
+import { confirm } from "../overlays/confirm";
+import { openPager } from "../overlays/pager";
+import { openPicker } from "../overlays/picker";
+import type { Command } from "./command";
+
+export const undo: Command = {
+  name: "undo",
+  description: "Take back the last turn, and its changes to files",
+  run(app, count) {
+    if (!/^([1-9]\d{0,8})?$/.test(count)) throw new UsageError("Say how many turns to take back, as in /undo 2");
+    return takeBack(app, Number(count || 1));
+  },
+};
+
+export const redo: Command = {
+  name: "redo",
+  description: "Bring back what was undone",
+  async run(app) {
+    refuseIfBusy(app);
+    const { prompt, conflicts } = await app.port.query({ type: "undo" });
+    const clash = conflicts.length > 0;
+    const message = `Redo can bring back all but these: ${listed(conflicts)}.`;
+    if (clash && !(await confirm(app, { title: "Changed since the undo", message, verb: "keep my changes" }))) return;
+    const done = await carryOut(app, { type: "Redo", conflicts: clash ? "keep" : undefined });
+    if (done && app.prompt.draft === asDraft(prompt)) app.prompt.setDraft("");
+  },
+};
+
+export const rewind: Command = { name: "rewind", description: "Go back to before an earlier prompt", run: openRewind };
+
+export function openRewind(app: App) {
+  return openPicker(app, {
+    title: "Rewind to before",
+    async items() {
+      const turns = await app.port.query({ type: "turns" });
+      return turns.map((turn, newer) => ({ ...turn, count: newer + 1, all: turns }));
+    },
+    row: ({ prompt, at, files }) => ({
+      label: oneLine(prompt, 200),
+      detail: `${files.length > 0 ? `${plural(files.length, "file")} · ` : ""}${ageOf(at)}`,
+    }),
+    note(turn) {
+      if (!turn) return "";
+      const files = [...new Set(turn.all.slice(0, turn.count).flatMap((newer) => newer.files))];
+      return `Takes back ${plural(turn.count, "turn")}${files.length > 0 ? `: ${listed(files, 8)}` : ""}`;
+    },
+    empty: "There is nothing to undo",
+    choose: ({ count }) => takeBack(app, count),
+  });
+}
+
+async function takeBack(app: App, turns: number) {
+  refuseIfBusy(app);
+  const { prompt, conflicts: changed } = await app.port.query({ type: "undo", turns });
+  const conflicts = changed.length > 0 ? await askAboutChanged(app, changed) : undefined;
+  if (changed.length > 0 && !conflicts) return;
+  if (await carryOut(app, { type: "Undo", turns, conflicts })) app.prompt.setDraft(asDraft(prompt));
+}
+
+async function askAboutChanged(app: App, paths: string[]) {
+  let answer: "keep" | "overwrite" | undefined;
+  const giving = (label: string, choice?: typeof answer) => ({
+    label,
+    run() {
+      answer = choice;
+    },
+  });
+  await openPager(app, {
+    title: "Changed since that turn",
+    content: () => [text(listed(paths)), text("If you take these back too, /redo restores your changes.", "muted")],
+    keys: { k: giving("keep my changes", "keep"), t: giving("take them back too", "overwrite"), n: giving("cancel") },
+  });
+  return answer;
+}
+
+/** Whether the conversation was rewritten; if not, the transcript says why. An attached screen gets no events to tell by. */
+function carryOut(app: App, errand: Errand) {
+  refuseIfBusy(app);
+  const { promise, resolve } = Promise.withResolvers<boolean>();
+  const start = app.snapshot;
+  let began = false;
+  const stop = app.port.subscribe((now) => {
+    began ||= now.turn_in_flight || now.transcript.at(-1)?.seq !== start.transcript.at(-1)?.seq;
+    if (now.session_id !== start.session_id || now.link === "lost") resolve(false);
+    else if (now.transcript_epoch !== start.transcript_epoch) resolve(true);
+    else if (began && !now.turn_in_flight) resolve(false);
+  });
+  app.port.send(errand);
+  app.transcript.scrollToEnd();
+  return promise.finally(stop);
+}
+
+function refuseIfBusy({ snapshot }: App) {
+  if (snapshot.turn_in_flight) throw new Failure("A turn is running. Wait for it, or press Esc.");
+}
+
+/** The space keeps a prompt from being taken for a command when it is sent again. */
+const asDraft = (prompt: string) => prompt.replace(/^(?=[!/])/, " ");
