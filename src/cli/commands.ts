@@ -67,6 +67,14 @@ export const COMMANDS: Command[] = [
     load: () => import("./commands/review"),
   },
   {
+    name: "worktree",
+    usage: "merge | discard",
+    about: "bring back, or delete, the work of a session that was started with -w",
+    flags: ["resume", "cwd"],
+    examples: ["zesdex worktree merge", "zesdex worktree discard -r 3f2a"],
+    load: () => import("./commands/worktree"),
+  },
+  {
     name: "sessions",
     usage: "list | show ID | search TEXT | export ID | fork ID | delete ID",
     about: "look through and manage sessions",

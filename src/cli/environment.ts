@@ -1,3 +1,4 @@
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import envPaths from "env-paths";
 import { UsageError } from "../protocol/errors";
@@ -19,6 +20,11 @@ export function countFlag(name: string, value: string | undefined) {
   throw new UsageError(`${name} takes a whole number above 0, not "${value}".`);
 }
 
+function addedFolder(path: string) {
+  if (existsSync(path) && statSync(path).isDirectory()) return resolve(path);
+  throw new UsageError(`--add-dir takes a folder that exists, and ${path} is not one.`);
+}
+
 /** What the command line and this process ask of a session. */
 export function sessionOptions(flags: Flags): SessionOptions {
   const mode = MODES.find((name) => name === flags.mode?.toLowerCase());
@@ -30,9 +36,11 @@ export function sessionOptions(flags: Flags): SessionOptions {
     session_id: flags.resume,
     continue: flags.continue,
     mode,
+    worktree: flags.worktree,
     provider: flags.provider,
     model: flags.model,
     base_url: flags["base-url"],
+    add_dirs: flags["add-dir"]?.map(addedFolder),
     max_steps: countFlag("--max-steps", flags["max-steps"]),
   };
 }

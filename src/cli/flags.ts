@@ -1,4 +1,4 @@
-type Flag = { type: "string" | "boolean"; short?: string; value?: string; about: string };
+type Flag = { type: "string" | "boolean"; short?: string; multiple?: true; value?: string; about: string };
 
 export const FLAGS = {
   model: { type: "string", short: "m", value: "NAME", about: "the model to use" },
@@ -8,6 +8,13 @@ export const FLAGS = {
   resume: { type: "string", short: "r", value: "ID", about: "use this session; the start of its id will do" },
   cwd: { type: "string", short: "C", value: "DIR", about: "work in this folder" },
   mode: { type: "string", value: "MODE", about: "what needs no asking: plan, ask, auto (default) or full" },
+  "add-dir": {
+    type: "string",
+    multiple: true,
+    value: "DIR",
+    about: "let the agent work in this folder too; repeatable",
+  },
+  worktree: { type: "boolean", short: "w", about: "give a new session its own git worktree" },
   "max-steps": { type: "string", value: "N", about: "stop a turn after this many requests" },
   force: { type: "boolean", about: "also take back files that were changed since; redo restores them" },
   keep: { type: "boolean", about: "leave files that were changed since as they are" },
@@ -17,8 +24,10 @@ export const FLAGS = {
   version: { type: "boolean", short: "v", about: "show the version" },
 } as const satisfies Record<string, Flag>;
 
+type ValueOf<F> = F extends { multiple: true } ? string[] : F extends { type: "string" } ? string : boolean;
+
 export type FlagName = keyof typeof FLAGS;
-export type Flags = { [Name in FlagName]?: (typeof FLAGS)[Name]["type"] extends "string" ? string : boolean };
+export type Flags = { [Name in FlagName]?: ValueOf<(typeof FLAGS)[Name]> };
 
 export const flagNamed = (name: FlagName): Flag => FLAGS[name];
 
@@ -30,5 +39,7 @@ export const SESSION_FLAGS: FlagName[] = [
   "resume",
   "cwd",
   "mode",
+  "worktree",
+  "add-dir",
   "max-steps",
 ];

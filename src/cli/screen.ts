@@ -6,6 +6,7 @@ import type { StateSnapshot } from "../protocol/snapshot";
 import { dataFolder } from "./environment";
 import { print, warn } from "./output";
 import { endRequested, statusFor } from "./signals";
+import { worktreeHint } from "./worktree-hint";
 
 export type ScreenOptions = {
   open(): Promise<OpenPort & { own?: Session }>;
@@ -47,9 +48,11 @@ export async function showScreen({
     const { own } = port;
     await port.close().catch((error) => warn(`zesdex: ${messageOf(error)}`));
     const id = (own?.id ?? last?.session_id ?? "").slice(0, 8);
+    const isSaved = own ? own.isSaved : last?.transcript.length;
+    const hint = isSaved && last && worktreeHint(last);
+    if (hint) print(hint);
     if (handedOver || (!own && last?.turn_in_flight))
       print(`The turn goes on in the daemon. Watch it with: ${attachCommand(id)}`);
-    else if (own ? own.isSaved : last?.transcript.length)
-      print(`Resume this session with: ${own ? `zesdex -r ${id}` : attachCommand(id)}`);
+    else if (isSaved) print(`Resume this session with: ${own ? `zesdex -r ${id}` : attachCommand(id)}`);
   }
 }

@@ -1,21 +1,24 @@
 import { eventsFor } from "../actors/runtime";
 import type { HandOver, History } from "../actors/session-parts";
-import { isMessage, note } from "../protocol/log";
+import { isMessage, type LogRecord, note, type WorktreeRecord } from "../protocol/log";
 import type { MainAgent } from "./main-agent";
 import { abandonedTurn, damageNotice, recoveryRecords } from "./recovery";
 import { emptyHistory, historyOf, replay } from "./replay";
 import type { Surroundings } from "./surroundings";
+import { worktreeFarewell } from "./worktree-farewell";
 
 /** Replays a session's log, and mends what its last writer left undone. `notes` are what that had to say. */
-export function loadHistory({ store, model, options }: Surroundings, agent: MainAgent) {
+export function loadHistory({ store, model, options }: Surroundings, agent: MainAgent, opening: LogRecord[]) {
   let history = emptyHistory(model.settings.max_lines);
   const warnings = new Set<string>();
   let handOver: HandOver | undefined;
+  let worktree: WorktreeRecord | undefined;
   const damaged = store.load((entry) => {
     agent.observe(entry);
     replay(history, entry);
     const record = isMessage(entry) ? undefined : entry;
     handOver = record?.type === "handover" ? record : undefined;
+    if (record?.type === "worktree") worktree = record;
     if (record?.type === "note" && record.kind === "warning") warnings.add(record.message);
   });
 
@@ -33,6 +36,7 @@ export function loadHistory({ store, model, options }: Surroundings, agent: Main
   const damage = damaged.length > 0 && damageNotice(damaged);
   if (damage && !warnings.has(damage)) records.push(note("warning", damage));
   if (model.chosen.notice) records.push(note("info", model.chosen.notice));
+  records.push(...opening, ...worktreeFarewell(agent, opening.find((record) => "event" in record) ?? worktree));
 
   const entries = agent.append(records);
   for (const entry of entries) replay(history, entry);

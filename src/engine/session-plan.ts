@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { UsageError } from "../protocol/errors";
+import type { SessionWorktree } from "../protocol/log";
 import type { Env } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
 import type { Settings } from "../protocol/settings";
@@ -16,7 +17,10 @@ export type SessionPlan = {
   data: DataFolder;
   id: string;
   resumed: boolean;
+  /** The user's folder, also when the session works in a worktree. */
   cwd: string;
+  /** The worktree to return to. */
+  worktree?: SessionWorktree;
   env: Env;
   options: SessionOptions;
   settings: Settings;
@@ -33,7 +37,18 @@ export async function planSession(data: DataFolder, options: SessionOptions, def
   const chosen = await chooseModel({ flags: options, logged: earlier?.choice, env, settings, keys: savedKeys(data) });
   if (!chosen.endpoint && options.unattended && !options.offline)
     throw new UsageError(noKeyMessage(chosen.choice.provider));
-  return { data, id: earlier?.id ?? crypto.randomUUID(), resumed: !!earlier, cwd, env, options, settings, chosen };
+  const worktree = earlier?.merged ? undefined : earlier?.worktree;
+  return {
+    data,
+    id: earlier?.id ?? crypto.randomUUID(),
+    resumed: !!earlier,
+    cwd,
+    worktree,
+    env,
+    options,
+    settings,
+    chosen,
+  };
 }
 
 export async function checkedSettings(data: DataFolder) {

@@ -81,7 +81,9 @@ export class SessionPort implements OpenPort {
     // The next session reads the settings, so what was changed in this one must be there.
     await left.preferences.save();
     const choice = isNew && !asked.provider && !asked.model && model.chosen.choice;
-    this.session = await this.source.enter(asked, { env, max_steps, mode: mode(), ...choice });
+    // A front end knows only the folder that it is shown, which may be a worktree.
+    const cwd = asked.cwd === left.around.workspace.root ? left.home : asked.cwd;
+    this.session = await this.source.enter({ ...asked, cwd }, { env, max_steps, mode: mode(), ...choice });
     this.unwatch();
     this.unwatch = this.session.watch(this.broadcast);
     this.broadcast.changed();

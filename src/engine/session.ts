@@ -23,11 +23,18 @@ import { ModelLink } from "./model-link";
 import { unsentPrompt } from "./recovery";
 import type { SessionPlan } from "./session-plan";
 import type { Surroundings } from "./surroundings";
+import type { Site } from "./worktree-start";
 
 export type Watcher = { emit(event: PortEvent): void; changed(): void };
 
 /** With more tokens than this only estimated, the meter is worth loading the tokenizer for. */
 const ROUGH_TOKENS = 4000;
+
+async function siteFor(plan: SessionPlan): Promise<Site> {
+  if (!plan.worktree && !plan.options.worktree) return { root: plan.cwd, records: [] };
+  const { formerWorktree, newWorktree } = await import("./worktree-start");
+  return plan.worktree ? formerWorktree(plan, plan.worktree) : newWorktree(plan);
+}
 
 /** An open session: the session machine with its real effects, for ports to show. */
 export class Session {
@@ -42,20 +49,23 @@ export class Session {
 
   /** Rejects with a `Failure` if the session is in use, or cannot be read. */
   static async open(plan: SessionPlan) {
-    const session = new Session(plan);
+    const session = new Session(plan, await siteFor(plan));
     const { actor } = session;
     const { context } = await waitFor(actor.start(), (state) => !state.matches("opening") && !state.matches("closing"));
     if (context.refusal) throw new Failure(context.refusal);
     return session;
   }
 
-  private constructor(private readonly plan: SessionPlan) {
+  private constructor(
+    private readonly plan: SessionPlan,
+    private readonly site: Site,
+  ) {
     const { data, id, cwd, env, options, settings, chosen } = plan;
     this.around = {
       data,
       options,
       store: new SessionStore(data, id, cwd),
-      workspace: new Workspace(cwd, env),
+      workspace: new Workspace(site.root, env),
       project: projectRoot(cwd),
       model: new ModelLink(chosen, settings, id, data),
       mode: () => this.context.mode,
@@ -83,6 +93,11 @@ export class Session {
 
   get id() {
     return this.plan.id;
+  }
+
+  /** The user's folder, also when the session works in a worktree. */
+  get home() {
+    return this.plan.cwd;
   }
 
   /** Whether anything has been said in it; if not, closing leaves no trace. */
@@ -173,7 +188,7 @@ export class Session {
   }
 
   private load() {
-    const { opened, notes } = loadHistory(this.around, this.agent);
+    const { opened, notes } = loadHistory(this.around, this.agent, this.site.records);
     this.openingNotes.push(...notes);
     return opened;
   }
@@ -188,6 +203,9 @@ export class Session {
     } finally {
       store.close({ discard: !this.isSaved });
     }
+    if (this.isSaved || !store.info.worktree) return;
+    const { WorktreeEnd } = await import("./worktree-end");
+    await new WorktreeEnd(this.plan.data, store.info, store.info.worktree, this.plan.env).removeIfSpare();
   }
 
   /** A bug has stopped the machine. The log is whole, so letting go of the session is all that it takes. */

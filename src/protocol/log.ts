@@ -14,6 +14,24 @@ export type Compaction = {
   clip?: number;
 };
 
+/** A session's own worktree. Once it is `merged`, the session works in the user's folder. */
+export type SessionWorktree = {
+  /** The session's folder, from the top of the repository. */
+  folder: string;
+  /** The commit that it started from, and when it was ready. */
+  base: string;
+  since: number;
+  /** The commit of its files at the last merge. */
+  merged?: string;
+};
+
+/** `worktree` is what remains after the event. */
+export type WorktreeRecord = {
+  type: "worktree";
+  event: "opened" | "merged" | "discarded" | "lost";
+  worktree?: SessionWorktree;
+};
+
 /** What is appended to a log. A message has a `role`; everything else has a `type`. */
 export type LogRecord =
   | Message
@@ -28,6 +46,7 @@ export type LogRecord =
   | { type: "undo"; from: number }
   | { type: "redo" }
   | { type: "fork"; from: string }
+  | WorktreeRecord
   | ({ type: "compaction" } & Compaction)
   | { type: "model"; choice: ModelChoice }
   | ({ type: "prefix" } & Prefix)
@@ -54,6 +73,9 @@ export type SessionInfo = {
   message_count: number;
   choice?: ModelChoice;
   forked_from?: string;
+  worktree?: SessionWorktree;
+  /** It had a worktree, which was merged. */
+  merged?: true;
 };
 
 export type LockHolder = { pid: number; host: string };

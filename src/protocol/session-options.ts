@@ -13,7 +13,11 @@ export const SessionOptions = z.object({
   provider: z.string().optional(),
   model: z.string().optional(),
   base_url: z.string().optional(),
+  /** Further folders that count as part of the workspace. */
+  add_dirs: z.array(z.string().startsWith("/", "must be an absolute path")).optional(),
   max_steps: z.int().positive().optional(),
+  /** Gives a new session its own git worktree. */
+  worktree: z.boolean().optional(),
   /** Goes on with a turn that another process handed over. */
   take_over: z.boolean().optional(),
   /** The model will not be asked anything, so it needs no key. */

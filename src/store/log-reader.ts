@@ -95,6 +95,8 @@ const SHAPES: Record<string, (entry: Fields) => boolean> = {
   undo: ({ from }) => Number.isFinite(from),
   redo: () => true,
   fork: ({ from }) => areStrings(from),
+  worktree: ({ event, worktree }) =>
+    areStrings(event) && (worktree === undefined || (isObject(worktree) && areStrings(worktree.folder, worktree.base))),
   compaction: ({ mask_before, cut }) =>
     Number.isFinite(mask_before) &&
     (cut === undefined || (isObject(cut) && areStrings(cut.note) && Array.isArray(cut.kept))),

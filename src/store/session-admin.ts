@@ -1,11 +1,11 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { Failure } from "../protocol/errors";
-import { inUseMessage, type SessionInfo } from "../protocol/log";
+import { inUseMessage, type LogRecord, type SessionInfo } from "../protocol/log";
 import { type DataFolder, storageFailure } from "./data-folder";
 import { LogReader } from "./log-reader";
 import { LogWriter } from "./log-writer";
-import { logPath, readInfo, refuseIfNewer, saveInfo } from "./session-info";
+import { infoFromLog, logPath, readInfo, refuseIfNewer, saveInfo } from "./session-info";
 import { SessionLock } from "./session-lock";
 
 /** Copies a session, even one that is in use, and returns the copy's id. It appears whole or not at all. */
@@ -43,6 +43,19 @@ export async function whileLocked<T>(data: DataFolder, info: SessionInfo, work: 
   } finally {
     lock.release();
   }
+}
+
+/** Call it `whileLocked`. */
+export function appendToSession(data: DataFolder, id: string, records: LogRecord[]) {
+  const reader = new LogReader(logPath(data, id));
+  for (const _ of reader.entries());
+  const writer = new LogWriter(logPath(data, id), reader.position.lastId);
+  try {
+    writer.append(records);
+  } finally {
+    writer.close();
+  }
+  saveInfo(data, infoFromLog(data, id));
 }
 
 /** Call it `whileLocked`. */

@@ -7,6 +7,15 @@ import { findSession, latestSession } from "./session-list";
 
 /** The saved session that `options` name, or `undefined` if they ask for a new one. */
 export function earlierSession(data: DataFolder, options: SessionOptions): SessionInfo | undefined {
+  const earlier = namedBy(data, options);
+  if (!options.worktree || !earlier || (earlier.worktree && !earlier.merged)) return earlier;
+  throw new UsageError(
+    `Session ${earlier.id.slice(0, 8)} works in ${earlier.cwd}, and only a new session can get a worktree. ` +
+      "Leave out -w, or start a new session with it.",
+  );
+}
+
+function namedBy(data: DataFolder, options: SessionOptions) {
   if (options.session_id !== undefined) return findSession(data, options.session_id);
   if (options.continue === "if-any") return latestSession(data, realFolder(options.cwd));
   return options.continue ? requireLatest(data, options.cwd) : undefined;

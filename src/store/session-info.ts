@@ -1,3 +1,5 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
 import { Failure } from "../protocol/errors";
 import { FORMAT_VERSION, isMessage, type LogEntry, type SessionInfo } from "../protocol/log";
 import { oneLine } from "../protocol/text";
@@ -8,6 +10,9 @@ import { LogReader } from "./log-reader";
 const TITLE_LENGTH = 80;
 
 export const logPath = (data: DataFolder, id: string) => data.session(id, "messages.jsonl");
+
+/** With its links resolved, as git and the workspace name it. */
+export const worktreePath = (data: DataFolder, id: string) => join(fs.realpathSync(data.root), "worktrees", id);
 
 export function blankInfo(id: string): SessionInfo {
   return { version: FORMAT_VERSION, id, cwd: "", title: "", created_at: 0, updated_at: 0, message_count: 0 };
@@ -26,6 +31,10 @@ export function updateInfo(info: SessionInfo, entry: LogEntry) {
   } else if (entry.type === "fork") {
     info.forked_from = entry.from;
     info.created_at = entry.at;
+    info.worktree = info.merged = undefined;
+  } else if (entry.type === "worktree") {
+    info.worktree = entry.worktree;
+    if (entry.event === "merged") info.merged = true;
   } else if (entry.type === "model") {
     info.choice = entry.choice;
   }
@@ -35,7 +44,10 @@ export function updateInfo(info: SessionInfo, entry: LogEntry) {
 export function readInfo(data: DataFolder, id: string): SessionInfo {
   const saved = { ...blankInfo(id), ...(readJson(data.session(id, "session.json")) as object), id };
   const whole = typeof saved.cwd === "string" && typeof saved.title === "string" && saved.message_count > 0;
-  if (whole || saved.version > FORMAT_VERSION) return saved;
+  return whole || saved.version > FORMAT_VERSION ? saved : infoFromLog(data, id);
+}
+
+export function infoFromLog(data: DataFolder, id: string): SessionInfo {
   const info = blankInfo(id);
   for (const entry of new LogReader(logPath(data, id)).entries()) updateInfo(info, entry);
   return info;

@@ -10,7 +10,8 @@ export default function attach({ flags, words }: Invocation) {
   const remote = words[0]?.includes("://") ? words[0] : undefined;
   const [id = flags.resume, ...extra] = words.slice(remote ? 1 : 0);
   if (extra.length > 0) throw new UsageError("`zesdex attach` takes one session's id, and no prompt.");
-  const options = { ...sessionOptions(flags), session_id: id, continue: "if-any" as const };
+  const wantsNew = flags.worktree && !flags.continue;
+  const options = { ...sessionOptions(flags), session_id: id, continue: !wantsNew && ("if-any" as const) };
   if (remote) {
     const address = parseSshAddress(remote);
     if (flags.cwd)

@@ -3,7 +3,9 @@ import type { Invocation } from "../commands";
 import { dataFolder, sessionOptions } from "../environment";
 import { FrontPort } from "../front-port";
 import { runHeadless } from "../headless";
+import { warn } from "../output";
 import { pipedInput } from "../piped-input";
+import { whereabouts, worktreeHint } from "../worktree-hint";
 
 export default async function run({ flags, words }: Invocation) {
   const options = { ...sessionOptions(flags), unattended: true };
@@ -12,9 +14,11 @@ export default async function run({ flags, words }: Invocation) {
   if (!text) throw new UsageError('There is no prompt. Give one, as in `zesdex run "fix the tests"`, or pipe one in.');
 
   const port = await FrontPort.open(dataFolder(), options);
+  const hint = worktreeHint(whereabouts(port));
   try {
     return await runHeadless(port, { type: "Submit", text }, flags);
   } finally {
     await port.close();
+    if (hint) warn(hint);
   }
 }

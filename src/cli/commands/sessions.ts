@@ -1,5 +1,6 @@
 import { sessionMarkdown } from "../../context/session-markdown";
 import { standingEntries } from "../../context/timeline";
+import { Failure } from "../../protocol/errors";
 import type { SessionInfo } from "../../protocol/log";
 import { ageOf, plural } from "../../protocol/text";
 import { LogReader } from "../../store/log-reader";
@@ -33,6 +34,15 @@ function printSession(prefix: string, brief: boolean) {
     print(`${block}\n`);
 }
 
+async function deleteSession(info: SessionInfo) {
+  if (info.worktree) {
+    const { WorktreeEnd } = await import("../../engine/worktree-end");
+    const refusal = await new WorktreeEnd(data, info, info.worktree, process.env).removeIfSpare();
+    if (refusal) throw new Failure(`Session ${info.id.slice(0, 8)} was not deleted. ${refusal}`);
+  }
+  (await import("../../store/session-admin")).removeSession(data, info.id);
+}
+
 export default subcommands("sessions", {
   list: {
     run(_, { flags }) {
@@ -57,19 +67,17 @@ export default subcommands("sessions", {
   },
   fork: {
     takes: "ID",
-    run: async (prefix) =>
-      print((await import("../../store/session-admin")).forkSession(data, findSession(data, prefix))),
+    async run(prefix) {
+      const info = findSession(data, prefix);
+      print((await import("../../store/session-admin")).forkSession(data, info));
+      if (info.worktree && !info.merged) warn(`The worktree stays with the original. The fork works in ${info.cwd}.`);
+    },
   },
   delete: {
     takes: "ID",
     async run(prefix) {
       const info = findSession(data, prefix);
-      const { removeSession, whileLocked } = await import("../../store/session-admin");
-      await (await import("../../daemon/control")).askStatus(data.path("daemon.sock"), {
-        type: "Unload",
-        session_id: info.id,
-      });
-      await whileLocked(data, info, () => removeSession(data, info.id));
+      await (await import("../locked-session")).withLockedSession(data, info, deleteSession);
       (await import("../../store/session-search")).pruneSearchIndex(data);
       warn(`Deleted session ${info.id.slice(0, 8)}, with its ${plural(info.message_count, "message")}.`);
     },

@@ -1,0 +1,24 @@
+import { WorktreeEnd } from "../../engine/worktree-end";
+import { Failure, UsageError } from "../../protocol/errors";
+import type { Invocation } from "../commands";
+import { dataFolder, namedSession } from "../environment";
+import { withLockedSession } from "../locked-session";
+import { print } from "../output";
+import { type Subcommand, subcommands } from "../subcommands";
+
+const ending = (how: "merge" | "discard"): Subcommand => ({
+  run(_, { flags }) {
+    const data = dataFolder();
+    return withLockedSession(data, namedSession(flags), async (info) => {
+      const name = `Session ${info.id.slice(0, 8)}`;
+      if (info.worktree) print(await new WorktreeEnd(data, info, info.worktree, process.env)[how]());
+      else if (info.merged) print(`${name} is merged already, and its worktree is removed.`);
+      else throw new Failure(`${name} has no worktree. Name another with -r ID, or start one with \`zesdex -w\`.`);
+    });
+  },
+});
+
+export default async function worktree(invocation: Invocation) {
+  if (invocation.words.length === 0) throw new UsageError("`zesdex worktree` takes merge or discard.");
+  return subcommands("worktree", { merge: ending("merge"), discard: ending("discard") })(invocation);
+}

@@ -1,0 +1,21 @@
+import type { Session } from "../engine/session";
+import type { Port } from "../protocol/port";
+
+type Whereabouts = { cwd: string; session_id: string };
+
+/** What to say on leaving a session that works in its own worktree. It may be on another machine. */
+export function worktreeHint({ cwd, session_id }: Whereabouts) {
+  if (!cwd.includes(`/worktrees/${session_id}`)) return undefined;
+  return `The work is in ${cwd}\nBring it back with: zesdex worktree merge -r ${session_id.slice(0, 8)}`;
+}
+
+/** A session in this process is asked directly, because building its snapshot may load the tokenizer. */
+export function whereabouts({ own, subscribe }: Port & { own?: Session }): Whereabouts {
+  if (own) return { cwd: own.around.workspace.root, session_id: own.id };
+  let shown = { cwd: "", session_id: "" };
+  const unsubscribe = subscribe((snapshot) => {
+    shown = snapshot;
+  });
+  unsubscribe();
+  return shown;
+}
