@@ -13,7 +13,7 @@ import type { Workspace } from "../workspace/workspace";
 const LONGEST_RESULT = 50_000;
 const MOST_AT_ONCE = 8;
 
-export type ValidCall = { tool: Tool; args: unknown; access: Access; spillPath: string };
+export type ValidCall = { tool: Tool; args: unknown; access: Access; policy: Policy; spillPath: string };
 
 export type CallPathOptions = {
   tools(): Tool[];
@@ -78,6 +78,7 @@ export class CallPath {
       const outcome = await valid.tool.run(valid.args, {
         workspace,
         log,
+        policy: valid.policy,
         spillPath: valid.spillPath,
         signal,
         onOutput,
@@ -112,12 +113,18 @@ export class CallPath {
       const faults = error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);
       throw new Failure(`Wrong arguments for ${tool.name}. ${faults.join("; ")}.`);
     }
-    return { tool, args, access: tool.access(args, workspace), spillPath: spillPathOf(spillFolder, messages, call) };
+    return {
+      tool,
+      args,
+      access: tool.access(args, workspace),
+      policy: this.options.policy(),
+      spillPath: spillPathOf(spillFolder, messages, call),
+    };
   }
 
-  private async permission({ tool, args, access }: ValidCall, subject: string): Promise<Partial<Admission>> {
-    const { policy, unattended, workspace } = this.options;
-    const verdict = await judge({ tool: tool.name, access }, policy());
+  private async permission({ tool, args, access, policy }: ValidCall, subject: string): Promise<Partial<Admission>> {
+    const { unattended, workspace } = this.options;
+    const verdict = await judge({ tool: tool.name, access }, policy);
     if (verdict.kind === "allow") return {};
     if (verdict.kind === "deny") return { refusal: `Denied: ${verdict.reason}` };
     const { reason, rules } = verdict;

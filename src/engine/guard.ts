@@ -1,25 +1,48 @@
+import { PRESETS } from "../llm/presets";
+import { note } from "../protocol/log";
 import type { Mode } from "../protocol/permission";
 import { addProjectRules, projectRules } from "../store/project-rules";
 import type { Policy } from "../tools/permission";
+import { resolvePath } from "../workspace/paths";
 import type { Workspace } from "../workspace/workspace";
 import type { Surroundings } from "./surroundings";
 
+const KEY_VARIABLES = Object.values(PRESETS).flatMap(({ keyVariable }) => keyVariable ?? []);
+
 /** A session's permissions, which all of its agents share. */
 export class Guard {
+  /** Folders outside the workspace that tools and sandboxed commands may read. Add to it to share another. */
+  readonly readable = new Set<string>();
   private rules: string[] = [];
+  /** Resolved once, so that a command cannot swap one for a link to somewhere else. */
+  private added: string[] = [];
+  private saidNoSandbox = false;
 
   constructor(private readonly around: Surroundings) {
+    this.readable.add(around.store.path("output"));
     this.reload();
   }
 
   reload() {
-    this.rules = projectRules(this.around.data, this.around.project);
+    const { data, project, options, model, workspace } = this.around;
+    this.rules = projectRules(data, project);
+    this.added = [...model.settings.add_dirs, ...(options.add_dirs ?? [])].map((path) => resolvePath(workspace, path));
   }
 
-  policy({ root, env }: Workspace, mode: Mode = this.around.mode()): Policy {
-    const { model, store } = this.around;
-    const { allow, deny } = model.settings;
-    return { mode, root, home: env.HOME, allow: [...allow, ...this.rules], deny, readable: [store.path("output")] };
+  policy(workspace: Workspace, mode: Mode = this.around.mode()): Policy {
+    const { root, env, confined } = workspace;
+    const { allow, deny } = this.around.model.settings;
+    return {
+      mode,
+      root,
+      home: env.HOME,
+      allow: [...allow, ...this.rules],
+      deny,
+      readable: [...this.readable],
+      added: this.added,
+      confined,
+      sandbox: () => this.sandbox(workspace, mode),
+    };
   }
 
   /** Keeps the rules that the user chose to allow always. */
@@ -30,5 +53,19 @@ export class Guard {
     } catch {
       // The rules still hold for this session, and a disk that cannot be written stops the turn at its next record.
     }
+  }
+
+  private async sandbox(workspace: Workspace, mode: Mode) {
+    const sandbox = await workspace.sandbox();
+    if (typeof sandbox === "object") {
+      const real = (path: string) => resolvePath(workspace, path);
+      const [hidden, readable] = [[real(this.around.data.root)], [...this.readable].map(real)];
+      return { sandbox, bounds: { added: this.added, hidden, readable, keyVariables: KEY_VARIABLES } };
+    }
+    if (mode === "auto" && !this.saidNoSandbox) {
+      this.saidNoSandbox = true;
+      this.around.record([note("warning", `There is no sandbox, so commands need your approval. ${sandbox}`)]);
+    }
+    return undefined;
   }
 }

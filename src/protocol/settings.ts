@@ -34,6 +34,10 @@ export const Settings = z.object({
   mode: oneOf(MODES).default("auto").describe("What the agent may do without asking."),
   allow: z.array(name).default([]).describe('Rules for calls that need no approval, such as "bash(git status*)".'),
   deny: z.array(name).default([]).describe("Rules for calls that are refused in every mode."),
+  add_dirs: z
+    .array(name.regex(/^~?\//, "must start with / or ~/"))
+    .default([])
+    .describe("Further folders that count as part of the workspace."),
   theme: oneOf(THEMES).default("auto").describe("The interface's colours; auto follows the terminal."),
   max_lines: numeric(z.int().min(1).max(10_000))
     .default(200)

@@ -1,9 +1,14 @@
 import * as z from "zod";
 import { type CommandResult, runCommand } from "../workspace/run-command";
+import { looksBlocked } from "../workspace/sandbox/blocked";
+import { sandboxLevel } from "./permission";
 import { defineTool, type ToolOutcome } from "./tool";
 
 const DEFAULT_SECONDS = 120;
 const MAX_SECONDS = 3600;
+const BLOCKED =
+  "[The sandbox may have blocked this: it has no network or credentials, and writes only in the workspace and its own /tmp. " +
+  "If the command needs more, run it again with unsandboxed: true, which asks the user.]";
 
 export const bashTool = defineTool({
   name: "bash",
@@ -15,19 +20,28 @@ export const bashTool = defineTool({
     command: z.string().min(1),
     timeout: z.number().positive().optional().describe(`Seconds, default ${DEFAULT_SECONDS}`),
     background: z.boolean().optional().describe("For servers and watchers: returns a job id at once"),
+    unsandboxed: z.boolean().optional().describe("Only if the sandbox blocks it: asks the user"),
   }),
   subject: ({ command }) => command,
-  access: ({ command }) => ({ kind: "command", command }),
+  access: ({ command, unsandboxed }) => ({ kind: "command", command, unsandboxed }),
 
-  async run({ command, timeout = DEFAULT_SECONDS, background }, { workspace, spillPath, signal, onOutput }) {
-    const launch = { command, cwd: workspace.root, env: workspace.env };
+  async run(
+    { command, timeout = DEFAULT_SECONDS, background, unsandboxed },
+    { workspace, policy, spillPath, signal, onOutput },
+  ) {
+    const level = sandboxLevel(policy, unsandboxed);
+    const found = level && (await policy.sandbox?.());
+    const enclosed = level && (await found?.sandbox.enclose({ ...found.bounds, level }));
+    const launch = { command, cwd: workspace.root, env: workspace.env, ...enclosed };
     if (background) {
       const { id } = workspace.jobs.start(launch, spillPath);
       return { content: `Started job ${id}. Use the job tool to read its output or end it.` };
     }
     const seconds = Math.min(timeout, MAX_SECONDS);
     const request = { ...launch, timeoutMs: seconds * 1000, signal, spillPath, onOutput };
-    return outcomeOf(await runCommand(workspace.jobs, request), seconds);
+    const outcome = outcomeOf(await runCommand(workspace.jobs, request), seconds);
+    const blocked = enclosed && level !== "open" && looksBlocked(outcome.content);
+    return blocked ? { ...outcome, content: `${outcome.content}\n${BLOCKED}` } : outcome;
   },
 });
 

@@ -6,6 +6,7 @@ import { globFilter } from "../workspace/glob-filter";
 import { displayPath, resolvePath } from "../workspace/paths";
 import { ripgrep } from "../workspace/ripgrep";
 import { SearchResults, searchTarget } from "../workspace/search-results";
+import { withheldFrom } from "./permission";
 import { defineTool } from "./tool";
 
 const MAX_COLUMNS = 300;
@@ -22,7 +23,7 @@ const FLAGS = [
 export const grepTool = defineTool({
   name: "grep",
   description:
-    "Search file contents with a ripgrep regex. Returns up to 200 matches as path:line:text. Skips ignored and binary files. Escape literal ( [ { with a backslash; start with (?i) to ignore case.",
+    "Search file contents with a ripgrep regex. Returns up to 200 matches as path:line:text. Skips ignored, secret and binary files. Escape literal ( [ { with a backslash; start with (?i) to ignore case.",
   schema: z.object({
     pattern: z.string().min(1),
     path: z.string().optional().describe("File or folder; default: the workspace"),
@@ -31,7 +32,7 @@ export const grepTool = defineTool({
   subject: ({ pattern, path }) => (path ? `${pattern} in ${path}` : pattern),
   access: ({ path = "." }, workspace) => ({ kind: "read", path: resolvePath(workspace, path) }),
 
-  async run({ pattern, path = ".", glob }, { workspace, signal }) {
+  async run({ pattern, path = ".", glob }, { workspace, policy, signal }) {
     if (/[\0\n]|(?<!\\)(\\\\)*\\n(?![^[]*\])/.test(pattern)) {
       throw new Failure("grep matches text one line at a time. Search for a single line, with no newline or NUL.");
     }
@@ -41,11 +42,13 @@ export const grepTool = defineTool({
     const [folder, name] = isFolder ? [target, "."] : [dirname(target), `./${basename(target)}`];
     const filter = glob ? globFilter(glob, root, folder) : undefined;
     const results = new SearchResults();
+    const isWithheld = withheldFrom(target, policy);
     const take = (record: string) => {
       if (/^[^\0]*: binary file matches/.test(record)) return results.add("The file matches, but it is binary.");
       const [, file, match] = record.match(/^\.\/([^\0]*)\0(\d+:.*?)\r?$/s) ?? [];
       if (!file || !match || (filter && !filter.matches(file))) return true;
-      return results.add(`${displayPath(root, join(folder, file))}:${clip(match, MAX_COLUMNS)}`);
+      const found = join(folder, file);
+      return isWithheld(found) || results.add(`${displayPath(root, found)}:${clip(match, MAX_COLUMNS)}`);
     };
     const args = [...FLAGS, ...(filter?.flags ?? []), "--regexp", pattern, name];
     const end = await ripgrep(args, "\n", { folder, env, signal, take });

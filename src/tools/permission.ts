@@ -1,9 +1,11 @@
 import type { Mode } from "../protocol/permission";
 import { resolvePath } from "../workspace/paths";
-import { judgeRead, judgeWrite } from "./path-permission";
+import type { Bounds } from "../workspace/sandbox/layout";
+import type { Sandbox } from "../workspace/sandbox/sandbox";
+import { isWithheld, judgeRead, judgeWrite } from "./path-permission";
 import { Rules } from "./rule";
 import type { Access } from "./tool";
-import { ALLOW, ask, denyByRule, type Grounds, type Verdict } from "./verdict";
+import { ALLOW, ask, denyByRule, type Grounds, strictest, type Verdict } from "./verdict";
 
 export { ruleError } from "./rule";
 export type { Verdict } from "./verdict";
@@ -18,6 +20,12 @@ export type Policy = {
   deny: string[];
   /** Further folders that may be read without asking, such as that of spilled output. */
   readable: string[];
+  /** Resolved folders that count as part of the workspace. */
+  added?: string[];
+  /** Resolved folders that are never written to, apart from `root` if it lies in one. */
+  confined?: string[];
+  /** Starts the sandbox if need be. Gives nothing where there is none. */
+  sandbox?(): Promise<{ sandbox: Sandbox; bounds: Omit<Bounds, "level"> } | undefined>;
 };
 
 /** Whether a call may run, by the mode and the user's rules. Throws a `Failure` for a path that cannot be resolved. */
@@ -38,17 +46,51 @@ export async function judge({ tool, access }: { tool: string; access: Access }, 
       return judgeUrl(new URL(access.url), grounds, toolAllowed);
     case "command": {
       if (policy.mode === "full" && policy.deny.length === 0) return ALLOW;
-      const { judgeCommand } = await import("./command-permission");
-      return judgeCommand(access.command, grounds, toolAllowed);
+      return judgeShell(access, policy, grounds, toolAllowed);
     }
   }
 }
 
-function groundsOf({ mode, root, home, allow, deny, readable }: Policy): Grounds {
+/** Says of each file that a search of `target` comes upon whether its lines must be left out. */
+export function withheldFrom(target: string, policy: Policy): (path: string) => boolean {
+  const grounds = groundsOf(policy);
+  return (path) => path !== target && isWithheld(path, grounds);
+}
+
+/** How tightly a command is to be enclosed, where there is a sandbox. */
+export function sandboxLevel({ mode, confined = [] }: Policy, unsandboxed = false): Bounds["level"] | undefined {
+  if (!unsandboxed && mode === "auto") return "workspace";
+  if (!unsandboxed && mode === "plan") return "read-only";
+  return confined.length > 0 ? "open" : undefined;
+}
+
+async function judgeShell(
+  { command, unsandboxed }: Extract<Access, { kind: "command" }>,
+  policy: Policy,
+  grounds: Grounds,
+  toolAllowed: boolean,
+): Promise<Verdict> {
+  const { judgeCommand } = await import("./command-permission");
+  const judgeIn = (mode: Mode) => judgeCommand(command, { ...grounds, mode }, toolAllowed);
+  const verdict = judgeIn(policy.mode);
+  if (verdict.kind === "deny" || policy.mode === "ask" || policy.mode === "full") return verdict;
+  if (unsandboxed) {
+    const outside = policy.mode === "plan" ? strictest([verdict, judgeIn("ask")]) : verdict;
+    return outside.kind === "ask"
+      ? { ...outside, reason: `This would run outside the sandbox. ${outside.reason}` }
+      : outside;
+  }
+  // Inside the sandbox, as in full mode, only deny rules hold a command back.
+  return policy.mode === "auto" && (await policy.sandbox?.()) ? judgeIn("full") : verdict;
+}
+
+function groundsOf({ mode, root, home, allow, deny, readable, added = [], confined = [] }: Policy): Grounds {
   const place = { root, env: { HOME: home } };
   return {
     mode,
     place,
+    added,
+    confined,
     allow: new Rules(allow, "allow", place),
     deny: new Rules(deny, "deny", place),
     readable: readable.map((folder) => resolvePath(place, folder)),

@@ -2,16 +2,19 @@ import type * as z from "zod";
 import type { LogEntry } from "../protocol/log";
 import type { EditRecord, ToolDetails } from "../protocol/message";
 import type { Workspace } from "../workspace/workspace";
+import type { Policy } from "./permission";
 
 /** What a call needs permission for. A path is absolute, with its links resolved. */
 export type Access =
   | { kind: "none" }
   | { kind: "read" | "write"; path: string }
-  | { kind: "command"; command: string }
+  | { kind: "command"; command: string; unsandboxed?: boolean }
   | { kind: "network"; url: string };
 
 export type ToolContext = {
   workspace: Workspace;
+  /** What the call was judged by, even if the mode has changed since. */
+  policy: Policy;
   /** A file of this call's own, in a folder that may not exist yet, for output too long to return. */
   spillPath: string;
   /** Reads the calling agent's own log. */

@@ -9,7 +9,15 @@ export type Verdict =
   | { kind: "ask"; reason: string; rules: string[] };
 
 /** A policy, ready to judge by. */
-export type Grounds = { mode: Mode; place: Place; allow: Rules; deny: Rules; readable: string[] };
+export type Grounds = {
+  mode: Mode;
+  place: Place;
+  allow: Rules;
+  deny: Rules;
+  readable: string[];
+  added: string[];
+  confined: string[];
+};
 
 const MAX_OFFERED_RULES = 5;
 

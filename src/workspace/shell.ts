@@ -5,12 +5,20 @@ import { openPipe } from "./pipe";
 import { endSession, groupsIn, signalGroup } from "./process-session";
 import { waitFor } from "./wait";
 
+/** What a sandbox puts around a command. */
+export type Enclosure = {
+  argv: string[];
+  /** Called when the shell exits, and again when the last of its processes has. */
+  afterwards(): void;
+};
+
 export type Launch = {
   command: string;
   cwd: string;
   env: Env;
   /** Without it, the command reads an empty input. */
   stdin?: string;
+  enclosure?: Enclosure;
 };
 
 /** Whatever would wait for a person passes or fails at once. */
@@ -40,9 +48,9 @@ const UNATTENDED: Env = {
 const DRAIN_MS = 50;
 const SWEEP_MS = 1000;
 
-function argvOf({ command, env }: Launch): string[] {
+function argvOf({ command, env, enclosure }: Launch): string[] {
   const shell = Bun.which("bash", { PATH: env.PATH ?? "" }) ?? (existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh");
-  return [shell, "-c", "--", command];
+  return [...(enclosure?.argv ?? []), shell, "-c", "--", command];
 }
 
 function spawn(launch: Launch, output: number) {
@@ -95,6 +103,7 @@ export class Shell {
     this.#reader = Bun.file(pipe.read).stream().getReader();
     const drained = this.#read(onData).finally(() => closeSync(pipe.read));
     this.exited = this.#awaitExit(child, drained);
+    for (const end of [child.exited, this.gone]) void end.then(launch.enclosure?.afterwards);
   }
 
   /** Ends the shell and all that it started: TERM, then KILL. */

@@ -1,21 +1,31 @@
 import type { Env } from "../protocol/permission";
 import { Jobs } from "./jobs";
+import type { Sandbox } from "./sandbox/sandbox";
 import { SeenFiles } from "./seen-files";
 
 /** One agent's view of the user's tree, and the processes that it has started there. */
 export class Workspace {
   readonly seen = new SeenFiles();
   readonly jobs = new Jobs();
+  #sandbox?: Promise<Sandbox | string>;
 
   constructor(
     /** Absolute, with its links resolved. Relative paths and commands start here. */
     readonly root: string,
     readonly env: Env,
+    /** Resolved folders that the agent cannot write to in any mode, apart from `root` if it lies in one. */
+    readonly confined: string[] = [],
   ) {}
 
-  /** For another agent: it has seen nothing, and its processes are its own. */
-  sibling(root = this.root) {
-    return new Workspace(root, this.env);
+  /** For another agent: it has seen nothing, and its processes and sandbox are its own. It stays as confined as this one. */
+  sibling(root = this.root, { confined = [] }: { confined?: string[] } = {}) {
+    return new Workspace(root, this.env, [...this.confined, ...confined]);
+  }
+
+  /** Starts on first use. A string says why there is none, and how to get one. */
+  sandbox() {
+    this.#sandbox ??= import("./sandbox/sandbox").then(({ Sandbox }) => Sandbox.open(this));
+    return this.#sandbox;
   }
 
   [Symbol.asyncDispose]() {
@@ -23,7 +33,9 @@ export class Workspace {
   }
 
   /** Ends every process that is still running. */
-  close(): Promise<void> {
-    return this.jobs.endAll();
+  async close(): Promise<void> {
+    await this.jobs.endAll();
+    const sandbox = await this.#sandbox;
+    if (typeof sandbox === "object") await sandbox.close();
   }
 }

@@ -27,7 +27,13 @@ function setUp() {
   afterTest(() => workspace.close());
   const abort = new AbortController();
   const shown = [];
-  const context = { workspace, spillPath, signal: abort.signal, onOutput: (text) => shown.push(text) };
+  const context = {
+    workspace,
+    policy: { mode: "full" },
+    spillPath,
+    signal: abort.signal,
+    onOutput: (text) => shown.push(text),
+  };
   return {
     ...context,
     root,

@@ -9,7 +9,11 @@ export function fileBench(files = {}, env = {}) {
   const workspace = { root, env: { HOME: root, ...env }, seen: new SeenFiles() };
   const path = (name) => join(root, name);
   const run = (tool, args, signal = new AbortController().signal) =>
-    tool.run(tool.schema.parse(args), { workspace, signal });
+    tool.run(tool.schema.parse(args), {
+      workspace,
+      signal,
+      policy: { mode: "full", root, allow: [], deny: [], readable: [] },
+    });
   return {
     workspace,
     path,

@@ -1,0 +1,42 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import type { Env } from "../../protocol/permission";
+
+/** `holdsPackages` marks one that a build cannot refill without the network, so it is better read-only than empty. */
+type Cache = { usual: string; variable?: string; holdsPackages?: true };
+
+const CACHES: Cache[] = [
+  { usual: ".cache", variable: "XDG_CACHE_HOME" },
+  { usual: ".npm", variable: "npm_config_cache" },
+  { usual: ".bun/install/cache", variable: "BUN_INSTALL_CACHE_DIR", holdsPackages: true },
+  { usual: ".cargo", variable: "CARGO_HOME", holdsPackages: true },
+  { usual: "go", variable: "GOPATH", holdsPackages: true },
+  { usual: ".gradle", variable: "GRADLE_USER_HOME", holdsPackages: true },
+  { usual: ".cache/go-build", variable: "GOCACHE" },
+  { usual: ".cache/uv", variable: "UV_CACHE_DIR" },
+  { usual: ".cache/pip", variable: "PIP_CACHE_DIR" },
+  ...[".m2", ".ivy2", ".sbt", ".nuget", ".yarn", ".ccache", ".local/share/pnpm"].map((usual) => ({ usual })),
+];
+
+function pathOf({ usual, variable }: Cache, env: Env) {
+  const path = (variable && env[variable]) || (env.HOME && join(env.HOME, usual));
+  return path?.startsWith("/") && existsSync(path) ? realpathSync(path) : undefined;
+}
+
+/** The build caches that exist, without those that lie in another. */
+export function cacheFolders(env: Env): string[] {
+  const paths = [...new Set(CACHES.flatMap((cache) => pathOf(cache, env) ?? []))];
+  return paths.filter((path) => !paths.some((outer) => path.startsWith(`${outer}/`)));
+}
+
+/** Variables that move the caches which cannot be written where they are into `folder`. */
+export function cacheRedirects(env: Env, layered: string[], folder: string): Env {
+  const mustMove = (cache: Cache) => {
+    const path = pathOf(cache, env);
+    return !path || !(cache.holdsPackages || layered.some((outer) => `${path}/`.startsWith(`${outer}/`)));
+  };
+  const moved = CACHES.filter(mustMove);
+  return Object.fromEntries(
+    moved.flatMap(({ usual, variable }) => (variable ? [[variable, join(folder, usual)]] : [])),
+  );
+}

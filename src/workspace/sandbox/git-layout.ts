@@ -1,0 +1,98 @@
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { type Place, resolvePath } from "../paths";
+import { findRepository, type Repository } from "../repository";
+import { outsidePath } from "./outside-path";
+
+/** What `git commit` needs, and what would make git run a program later, outside the sandbox. */
+export type GitLayout = {
+  readable: string[];
+  writable: string[];
+  /** Folders of hooks, which may not exist. */
+  hooks: string[];
+  /** Configuration, and the files that say where it is. */
+  settings: string[];
+  /** The state of the repository's other working trees. */
+  others: string[];
+  /** Files that git would obey and never makes itself. A mount cannot forbid a name, so they are removed. */
+  strays: string[];
+};
+
+type Setting = { file: string; key: string; value: string };
+
+const NO_REPOSITORY: GitLayout = { readable: [], writable: [], hooks: [], settings: [], others: [], strays: [] };
+const MODULE_DEPTH = 8;
+const TIMEOUT_MS = 5000;
+
+export async function gitLayout(place: Place): Promise<GitLayout> {
+  const found = findRepository(place.root);
+  if (!found) return NO_REPOSITORY;
+  const top = { ...place, root: found.root };
+  const real = (path: string) => resolvePath(top, path);
+  const repository = { root: found.root, gitDir: real(found.gitDir), commonDir: real(found.commonDir) };
+  const { root, gitDir, commonDir } = repository;
+  const config = await configOf(top, outsidePath(place));
+  if (!isGenuine(repository, config, real)) return NO_REPOSITORY;
+
+  const stores = [commonDir, ...modulesIn(join(commonDir, "modules"), MODULE_DEPTH)];
+  const linked = gitDir !== commonDir;
+  const within = (folder: string, ...names: string[]) => names.map((name) => join(folder, name));
+  const named = (pattern: RegExp) => config.filter(({ key, value }) => value && pattern.test(key));
+  const hooks = [
+    ...stores.map((store) => join(store, "hooks")),
+    ...named(/^core\.hookspath$/).map(({ value }) => value),
+  ];
+  const settings = [
+    ...stores.flatMap((store) => within(store, "config", "config.worktree")),
+    ...config.map(({ file }) => file).filter(Boolean),
+    ...(gitDir === join(root, ".git") ? [] : [join(root, ".git")]),
+    ...(linked ? within(gitDir, "commondir", "gitdir", "config.worktree") : []),
+  ];
+  return {
+    readable: [root],
+    writable: [commonDir, gitDir],
+    hooks: hooks.map(real),
+    settings: [...new Set(settings)].map(real),
+    others: within(commonDir, "worktrees", ...(linked ? ["HEAD", "index"] : [])),
+    strays: stores.map((store) => join(store, "commondir")),
+  };
+}
+
+/** A command can write a `.git` that names any folder, so one elsewhere counts only if it names this tree in turn. */
+function isGenuine({ root, gitDir, commonDir }: Repository, config: Setting[], real: (path: string) => string) {
+  const entry = join(root, ".git");
+  const from = (path: string) => real(path.startsWith("/") ? path : `${gitDir}/${path}`);
+  if (gitDir === commonDir)
+    return (
+      gitDir === entry ||
+      config.some(
+        ({ file, key, value }) =>
+          key === "core.worktree" && real(file) === join(gitDir, "config") && from(value) === root,
+      )
+    );
+  const backLink = join(gitDir, "gitdir");
+  if (dirname(gitDir) !== join(commonDir, "worktrees") || !fs.existsSync(backLink)) return false;
+  return from(fs.readFileSync(backLink, "utf8").trim()) === entry;
+}
+
+async function configOf({ root, env }: Place, PATH: string): Promise<Setting[]> {
+  const git = Bun.which("git", { PATH });
+  if (!git) return [];
+  const child = Bun.spawn([git, "config", "--list", "--show-origin", "-z"], {
+    cwd: root,
+    env,
+    stdio: ["ignore", "pipe", "ignore"],
+    timeout: TIMEOUT_MS,
+  });
+  const entries = (await new Response(child.stdout).text()).matchAll(
+    /(?:file:([^\0]*)|[^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g,
+  );
+  return Array.from(entries, ([, file = "", key = "", value = ""]) => ({ file, key, value }));
+}
+
+/** The git directories of submodules, whose names may hold slashes. */
+function modulesIn(folder: string, depth: number): string[] {
+  if (depth === 0 || !fs.lstatSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+  if (fs.existsSync(join(folder, "HEAD"))) return [folder, ...modulesIn(join(folder, "modules"), depth - 1)];
+  return fs.readdirSync(folder).flatMap((name) => modulesIn(join(folder, name), depth - 1));
+}

@@ -1,0 +1,80 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import { isInside, resolvePath } from "../paths";
+import type { Workspace } from "../workspace";
+import type { GitLayout } from "./git-layout";
+import { secretPaths } from "./secrets";
+
+/** What a session lets one command reach. Paths have their links resolved. */
+export type Bounds = {
+  /** `open` holds back nothing but writes to the folders that the workspace is confined from. */
+  level: "read-only" | "workspace" | "open";
+  /** Folders that count as part of the workspace. */
+  added: string[];
+  hidden: string[];
+  /** Folders that can be read even inside a hidden one. */
+  readable: string[];
+  keyVariables: string[];
+};
+
+export type Zone = { path: string; access: "write" | "read" | "none" };
+
+export type Layout = {
+  /** Whether the network, and whatever no zone covers, are as they are outside. */
+  open: boolean;
+  /** Each exists, and overrides those before it. */
+  zones: Zone[];
+  /** Writable folders that must not be renamed, because a guarded path leads through them. */
+  pinned: string[];
+};
+
+/** These run programs later, and would be writable in a workspace that holds the home folder. */
+const START_UP = [
+  ...[".bashrc", ".bash_profile", ".bash_login", ".profile", ".zshrc", ".zshenv", ".zprofile", ".gitconfig"],
+  ...[".config", ".local/bin", "bin", "Library/LaunchAgents"],
+];
+
+const zonesOf = (access: Zone["access"], paths: string[]) => paths.map((path): Zone => ({ path, access }));
+
+/** Outer paths first. Of two that are the same, the later one stays later. */
+export const outermostFirst = <T extends { path: string }>(items: T[]) =>
+  items.toSorted((a, b) => a.path.length - b.path.length);
+
+/** `make` creates a folder that has to be there to be guarded. */
+export function layoutOf(workspace: Workspace, bounds: Bounds, git: GitLayout, make: (folder: string) => void): Layout {
+  const { root, env, confined } = workspace;
+  const { level, added, hidden, readable } = bounds;
+  if (level === "open")
+    return arrange(true, [
+      ...zonesOf("read", confined),
+      ...zonesOf("write", [root, ...git.writable]),
+      ...zonesOf("read", git.others),
+    ]);
+
+  const granted = [root, ...git.writable, ...added.filter((path) => !confined.some((from) => isInside(from, path)))];
+  const isGranted = (path: string) => granted.some((folder) => isInside(folder, path));
+  if (level === "workspace") for (const folder of git.hooks.filter(isGranted)) make(folder);
+  const startUp = env.HOME ? START_UP.map((name) => resolvePath(workspace, `~/${name}`)) : [];
+  const guarded = [...confined, ...startUp].filter((path) => isGranted(path) && path !== root);
+  return arrange(false, [
+    ...zonesOf("read", [...git.readable, ...readable]),
+    ...zonesOf(level === "workspace" ? "write" : "read", granted),
+    ...zonesOf("read", [...guarded, ...[...git.hooks, ...git.settings, ...git.others].filter(isGranted)]),
+    ...zonesOf(
+      "none",
+      [...hidden, ...secretPaths(workspace)].filter((path) => !granted.includes(path)),
+    ),
+  ]);
+}
+
+function arrange(open: boolean, wanted: Zone[]): Layout {
+  const zones = outermostFirst(wanted.filter(({ path }) => existsSync(path)));
+  const pinned = new Set<string>();
+  for (const { path, access } of zones) {
+    if (access === "write") continue;
+    const outer = zones.findLast((zone) => zone.path !== path && isInside(zone.path, path));
+    if (outer?.access !== "write") continue;
+    for (let folder = dirname(path); folder !== outer.path; folder = dirname(folder)) pinned.add(folder);
+  }
+  return { open, zones, pinned: [...pinned] };
+}

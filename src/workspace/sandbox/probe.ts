@@ -1,0 +1,15 @@
+import { Failure } from "../../protocol/errors";
+
+const TIMEOUT_MS = 10_000;
+
+/** Runs a command that does nothing behind `argv`, and throws what was said if that fails. */
+export async function probe(argv: string[]) {
+  const child = Bun.spawn([...argv, "/bin/sh", "-c", ":"], {
+    cwd: "/",
+    env: {},
+    stdio: ["ignore", "ignore", "pipe"],
+    timeout: TIMEOUT_MS,
+  });
+  const [code, said] = await Promise.all([child.exited, new Response(child.stderr).text()]);
+  if (code !== 0) throw new Failure(said.trim() || `exit code ${code}`);
+}

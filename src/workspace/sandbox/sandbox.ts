@@ -1,0 +1,92 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../protocol/errors";
+import type { Env } from "../../protocol/permission";
+import type { Enclosure } from "../shell";
+import type { Workspace } from "../workspace";
+import { Bubblewrap } from "./bubblewrap";
+import { cacheRedirects } from "./caches";
+import { gitLayout } from "./git-layout";
+import { type Bounds, type Layout, layoutOf } from "./layout";
+import { Seatbelt } from "./seatbelt";
+import { withoutSecrets } from "./secrets";
+
+/** What one operating system offers. */
+export type Backend = {
+  /** The sandbox's temp folder, as a command names it. */
+  readonly temp: string;
+  /** The caches that commands can write to, through a layer that is thrown away. */
+  readonly layered: string[];
+  /** Throws, with the cause and the way out, if commands cannot be enclosed. */
+  start(): Promise<void>;
+  /** The words that go before a command. */
+  wrap(layout: Layout): string[];
+  close(): Promise<void>;
+};
+
+/** One workspace's sandbox. Its commands share a temp folder, a loopback network and a list of processes. */
+export class Sandbox {
+  /** Hook folders that had to exist in order to be made read-only. */
+  readonly #made = new Set<string>();
+  readonly #strays = new Set<string>();
+
+  private constructor(
+    private readonly workspace: Workspace,
+    private readonly backend: Backend,
+  ) {}
+
+  /** A working sandbox, or why there is none and how to get one. */
+  static async open(workspace: Workspace): Promise<Sandbox | string> {
+    const backend = process.platform === "darwin" ? new Seatbelt(workspace) : new Bubblewrap(workspace);
+    try {
+      await backend.start();
+      return new Sandbox(workspace, backend);
+    } catch (error) {
+      await backend.close();
+      return messageOf(error);
+    }
+  }
+
+  /** For one command. Throws rather than let it run with less around it. */
+  async enclose(bounds: Bounds): Promise<{ env: Env; enclosure: Enclosure }> {
+    const { workspace, backend } = this;
+    await backend.start();
+    this.#sweep();
+    const git = await gitLayout(workspace);
+    for (const stray of git.strays) this.#strays.add(stray);
+    const layout = layoutOf(workspace, bounds, git, (folder) => this.#make(folder));
+    const enclosure = { argv: backend.wrap(layout), afterwards: () => this.#sweep() };
+    if (bounds.level === "open") return { env: workspace.env, enclosure };
+    const env = {
+      ...withoutSecrets(workspace.env, bounds.keyVariables),
+      ...cacheRedirects(workspace.env, backend.layered, join(backend.temp, ".caches")),
+      TMPDIR: backend.temp,
+    };
+    return { env, enclosure };
+  }
+
+  async close() {
+    await this.backend.close();
+    this.#sweep();
+    for (const folder of [...this.#made].sort().reverse()) attempt(() => fs.rmdirSync(folder));
+  }
+
+  #make(folder: string) {
+    attempt(() => {
+      const first = fs.mkdirSync(folder, { recursive: true });
+      for (let made = folder; first && made.length >= first.length; made = join(made, "..")) this.#made.add(made);
+    });
+  }
+
+  #sweep() {
+    for (const stray of this.#strays) attempt(() => fs.rmSync(stray, { force: true, recursive: true }));
+  }
+}
+
+function attempt(change: () => void) {
+  try {
+    change();
+  } catch {
+    // The folder is in use, or cannot be written, in which case a command cannot write there either.
+  }
+}

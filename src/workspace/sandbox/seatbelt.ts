@@ -1,0 +1,63 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { Failure, messageOf } from "../../protocol/errors";
+import type { Place } from "../paths";
+import type { Layout, Zone } from "./layout";
+import { probe } from "./probe";
+import type { Backend } from "./sandbox";
+
+const quote = (path: string) => `"${path.replace(/["\\]/g, "\\$&")}"`;
+
+const CLOSED = [
+  "(deny default)",
+  "(allow process-exec process-fork file-read* sysctl-read pseudo-tty ipc-posix-sem ipc-posix-shm)",
+  "(allow signal process-info* (target same-sandbox))",
+  '(deny sysctl-read (sysctl-name-prefix "kern.procargs"))',
+  '(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.logger"))',
+  '(allow file-write-data file-ioctl (regex #"^/dev/(null|zero|ptmx|stdout|stderr|fd/[0-9]+)$"))',
+  '(allow network-bind network-inbound (local ip "localhost:*"))',
+  '(allow network-outbound (remote ip "localhost:*"))',
+];
+
+function rulesOf({ path, access }: Zone): string[] {
+  const where = `(subpath ${quote(path)})`;
+  return [
+    `(${access === "none" ? "deny" : "allow"} file-read-data ${where})`,
+    `(${access === "write" ? "allow" : "deny"} file-write* ${where})`,
+  ];
+}
+
+/** In a profile the last rule that matches decides, as the last zone does in a layout. */
+export function profileOf({ open, zones, pinned }: Layout, temp: string): string {
+  const fixed = [...pinned, ...zones.filter(({ access }) => access === "write").map(({ path }) => path)];
+  return [
+    "(version 1)",
+    ...(open ? ["(allow default)"] : CLOSED),
+    ...[{ path: temp, access: "write" } as const, ...zones].flatMap(rulesOf),
+    ...fixed.map((path) => `(deny file-write-unlink (literal ${quote(path)}))`),
+  ].join("\n");
+}
+
+/** The macOS sandbox. It has no namespaces, so loopback is the machine's own, and caches get no layer. */
+export class Seatbelt implements Backend {
+  temp = "";
+  readonly layered = [];
+
+  constructor(private readonly place: Place) {}
+
+  async start() {
+    if (this.temp) return;
+    this.temp = fs.realpathSync(fs.mkdtempSync(join(this.place.env.TMPDIR || "/tmp", "zesdex-sandbox-")));
+    await probe(this.wrap({ open: false, zones: [], pinned: [] })).catch((error) => {
+      throw new Failure(`sandbox-exec did not start (${messageOf(error)}). Run zesdex outside any other sandbox.`);
+    });
+  }
+
+  wrap(layout: Layout) {
+    return ["/usr/bin/sandbox-exec", "-p", profileOf(layout, this.temp)];
+  }
+
+  async close() {
+    if (this.temp) await fs.promises.rm(this.temp, { recursive: true, force: true }).catch(() => {});
+  }
+}

@@ -1,0 +1,37 @@
+import type { Env } from "../../protocol/permission";
+import { type Place, resolvePath } from "../paths";
+
+const IN_HOME = [
+  ...[".ssh", ".gnupg", ".password-store", ".local/share/keyrings", "Library/Keychains", ".Xauthority"],
+  ...[".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh", ".config/op", ".vault-token"],
+  ...[".netrc", ".git-credentials", ".config/git/credentials", ".pgpass", ".npmrc", ".pypirc", ".gem/credentials"],
+  ...[
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".cache/huggingface/token",
+    ".terraform.d/credentials.tfrc.json",
+  ],
+  ...[".claude/.credentials.json", ".codex/auth.json", ".bash_history", ".zsh_history"],
+];
+
+const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|PAT)(_|$)|PGPASSWORD/i;
+/** Git's own way to pass settings, which fails if one of the set is missing. */
+const GIT_SETTING = /^GIT_CONFIG_KEY_\d+$/;
+const PASSWORD_IN_URL = /:\/\/[^/\s:@]*:[^/\s@]+@/;
+const AGENTS = ["SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "DOCKER_HOST", "DISPLAY", "WAYLAND_DISPLAY", "TMUX"];
+
+/** Where credentials are kept. Not all of these exist. */
+export const secretPaths = (place: Place) =>
+  place.env.HOME ? IN_HOME.map((name) => resolvePath(place, `~/${name}`)) : [];
+
+/** `env` without the providers' keys, whatever looks like a secret, and the addresses of the user's agents. */
+export function withoutSecrets(env: Env, keyVariables: string[]): Env {
+  const keys = keyVariables.map((name) => env[name]).filter((key) => key !== undefined && key.length >= 16);
+  const isSecret = (name: string, value = "") =>
+    keyVariables.includes(name) ||
+    AGENTS.includes(name) ||
+    (SECRET_NAME.test(name) && !GIT_SETTING.test(name)) ||
+    PASSWORD_IN_URL.test(value) ||
+    keys.some((key) => key && value.includes(key));
+  return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isSecret(name, value)));
+}
