@@ -1,5 +1,6 @@
 import { CALL_AS_TEXT, hasCallAsText, reminderMessage } from "../context/reminders";
 import { failedResult } from "../context/repair";
+import { DENIED } from "../context/signals";
 import { type LogRecord, note } from "../protocol/log";
 import { ModelError, type Reply } from "../protocol/model";
 
@@ -54,5 +55,5 @@ export function digest(reply: Reply, sofar?: { askedToRedo: boolean; warned: boo
 
 export const denial = (reason?: string) =>
   reason?.trim()
-    ? `The user denied this call, and says: ${reason}`
-    : "The user denied this call. Do not try it again in another form: go on without it, or ask what they want.";
+    ? `${DENIED}, and says: ${reason}`
+    : `${DENIED}. Do not try it again in another form: go on without it, or ask what they want.`;

@@ -83,6 +83,22 @@ export const COMMANDS: Command[] = [
     load: () => import("./commands/sessions"),
   },
   {
+    name: "memory",
+    usage: "list | show NAME | add NAME [TEXT] | edit NAME | delete NAME",
+    about: "manage what the agent remembers",
+    flags: ["cwd", "json", "all", "type", "description"],
+    examples: ['zesdex memory add deploys "Never on Fridays"', 'zesdex memory add editor --type user "Uses Helix"'],
+    load: () => import("./commands/memory"),
+  },
+  {
+    name: "lessons",
+    usage: "list | show ID | accept ID | reject ID | edit ID | learn",
+    about: "decide on the lessons that the agent proposes; learn reflects on the latest session now",
+    flags: ["cwd", "resume", "json", "all"],
+    examples: ["zesdex lessons learn", "zesdex lessons accept install-with-pnpm"],
+    load: () => import("./commands/lessons"),
+  },
+  {
     name: "attach",
     usage: "[ssh://[USER@]HOST[:PORT][/PATH]] [ID]",
     about: "open the interface on the daemon, where turns outlive the terminal",

@@ -5,8 +5,9 @@ import { UsageError } from "../protocol/errors";
 import { MODES } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
 import { DataFolder } from "../store/data-folder";
-import { requireLatest } from "../store/session-choice";
+import { realFolder, requireLatest } from "../store/session-choice";
 import { findSession } from "../store/session-list";
+import { projectRoot } from "../workspace/repository";
 import type { Flags } from "./flags";
 
 export const dataFolder = () =>
@@ -48,3 +49,5 @@ export function sessionOptions(flags: Flags): SessionOptions {
 /** The session that `-r` names, else this folder's latest. */
 export const namedSession = (flags: Flags) =>
   flags.resume ? findSession(dataFolder(), flags.resume) : requireLatest(dataFolder(), workingFolder(flags));
+
+export const projectOf = (flags: Flags) => projectRoot(realFolder(workingFolder(flags)));

@@ -20,8 +20,11 @@ export async function runHeadless(port: FrontPort, action: Action, { json = fals
   });
 
   let answer = "";
+  let done = false;
   port.events((event) => {
-    if (json && isTurnEvent(event)) printJson(event);
+    // A reflection may report after the turn, but `Done` is the last line.
+    if (json && isTurnEvent(event) && !done) printJson(event);
+    done ||= event.type === "Done";
     const progress = json && event.type !== "Error" ? undefined : progressLine(event);
     if (progress) warn(progress);
     if (event.type === "AssistantMessage") answer = event.message.calls?.length ? "" : event.message.content.trim();
@@ -50,6 +53,7 @@ function progressLine(event: PortEvent): string | undefined {
     case "ToolStart":
       return `• ${event.name} ${oneLine(event.subject, 160)}`;
     case "ToolResult":
+      if (event.name === "memory" && event.details?.diff) return `  ${event.output}`;
       return event.is_error ? `  ✗ ${event.name}: ${oneLine(event.output, 300)}` : undefined;
     case "Retry":
       return `Retry ${event.attempt} in ${(event.delay_ms / 1000).toFixed(1)} s: ${oneLine(event.message.split(". ")[0] ?? "", 160)}`;

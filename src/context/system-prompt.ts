@@ -6,6 +6,8 @@ export type PromptFacts = {
   cwd: string;
   platform: string;
   concise: boolean;
+  /** Further sections, such as the index of memories. */
+  extras?: string[];
   /** Nearest last. */
   instructions: Instructions[];
 };
@@ -33,10 +35,11 @@ export const instructionsBlock = ({ path, text }: Instructions) =>
   `<instructions from="${path}">\n${text.trim()}\n</instructions>`;
 
 /** Nothing in it may change from one request to the next, so it has no clock and no git status. */
-export function systemPrompt({ role, cwd, platform, concise, instructions }: PromptFacts): string {
+export function systemPrompt({ role, cwd, platform, concise, extras = [], instructions }: PromptFacts): string {
   const sections = [
     role ?? `${ROLE} ${concise ? CONCISE : NORMAL}`,
     `# Environment\nWorking folder: ${cwd} (relative paths start here)\nPlatform: ${platform}`,
+    ...extras,
   ];
   if (instructions.length > 0) {
     sections.push("# The user's instructions\nFollow these; a later one overrides an earlier one.");

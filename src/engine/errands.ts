@@ -5,6 +5,7 @@ import { messageOf } from "../protocol/errors";
 import { type LogRecord, note } from "../protocol/log";
 import type { Logged } from "../protocol/message";
 import { compactNow } from "./compactor";
+import { learnNow } from "./learning";
 import type { MainAgent } from "./main-agent";
 import type { Surroundings } from "./surroundings";
 import { runUserCommand } from "./user-command";
@@ -27,6 +28,7 @@ type Runners = {
 const RUNNERS: Runners = {
   Shell: runUserCommand,
   Compact: compactNow,
+  Learn: learnNow,
   Undo: async (...args) => (await import("./undo")).undo(...args),
   Redo: async (...args) => (await import("./undo")).redo(...args),
   Review: async (...args) => (await import("./review")).review(...args),

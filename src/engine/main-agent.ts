@@ -1,22 +1,26 @@
 import { planningNotice } from "../context/reminders";
-import { systemPrompt } from "../context/system-prompt";
+import { type PromptFacts, systemPrompt } from "../context/system-prompt";
 import { Timeline } from "../context/timeline";
 import { loadInstructions } from "../extensions/instructions";
 import type { ProgressEvent } from "../protocol/events";
 import { type LogEntry, type LogRecord, note } from "../protocol/log";
-import type { Logged, Prefix, UserMessage } from "../protocol/message";
+import type { Logged, Prefix } from "../protocol/message";
 import type { ModelChoice } from "../protocol/model";
 import type { Mode } from "../protocol/permission";
 import type { Prompt } from "../protocol/snapshot";
 import { BUILTIN_TOOLS } from "../tools/builtin";
+import { memoryTool } from "../tools/memory";
 import { specOf } from "../tools/spec";
+import type { Tool } from "../tools/tool";
 import type { Agent } from "./agent";
 import { CallPath, type CallPathOptions } from "./call-path";
 import { FolderInstructions } from "./folder-instructions";
 import { Guard } from "./guard";
+import { Learning } from "./learning";
 import { Ledger } from "./ledger";
 import { mentionedFiles } from "./mentions";
 import { Preferences } from "./preferences";
+import { Recollection } from "./recollection";
 import { SafetyNet } from "./safety-net";
 import type { SideAgent } from "./side-agent";
 import type { Surroundings } from "./surroundings";
@@ -30,6 +34,8 @@ export class MainAgent implements Agent {
   readonly guard: Guard;
   readonly net: SafetyNet;
   readonly preferences: Preferences;
+  readonly recollection: Recollection;
+  readonly learning: Learning;
   readonly timeline = new Timeline();
   /** Those that are running. */
   readonly sideAgents = new Set<SideAgent>();
@@ -39,6 +45,7 @@ export class MainAgent implements Agent {
   private likelyPrefix?: Prefix;
   private loggedChoice?: ModelChoice;
   private readonly folders: FolderInstructions;
+  private readonly tools: Tool[];
   private sideAgentsMayAsk = true;
 
   constructor(readonly around: Surroundings) {
@@ -49,10 +56,13 @@ export class MainAgent implements Agent {
       this.loggedPrefix = this.likelyPrefix = undefined;
       this.guard.reload();
     });
+    this.recollection = new Recollection(around);
+    this.learning = new Learning(around, this.recollection.lessons);
+    this.tools = [...BUILTIN_TOOLS, memoryTool(this.recollection.memories)];
     this.folders = new FolderInstructions(workspace);
     const spillFolder = store.path("output");
     this.calls = this.callPath({
-      tools: () => BUILTIN_TOOLS,
+      tools: () => this.tools,
       workspace,
       spillFolder,
       log: () => this.log(),
@@ -88,6 +98,7 @@ export class MainAgent implements Agent {
   observe(entry: LogEntry) {
     this.ledger.observe(entry);
     this.timeline.observe(entry);
+    this.learning.signals.observe(entry);
     if ("role" in entry) {
       if (entry.role === "tool" && entry.details?.seen) this.around.workspace.seen.restore(entry.details.seen);
     } else if (entry.type === "prefix") this.loggedPrefix = { system: entry.system, tools: entry.tools };
@@ -116,7 +127,7 @@ export class MainAgent implements Agent {
 
   /** The system prompt for a side agent with this `role`: it has the user's instructions too. */
   systemFor(role?: string, cwd = this.around.workspace.root) {
-    return this.systemPrompt(role, cwd).system;
+    return this.systemPrompt({ role, cwd }).system;
   }
 
   append(records: LogRecord[]) {
@@ -133,20 +144,29 @@ export class MainAgent implements Agent {
     const modelChanged = !Bun.deepEquals(choice, this.loggedChoice);
     if (modelChanged) records.push({ type: "model", choice });
     if (modelChanged || !this.loggedPrefix) {
-      const { prefix, warnings } = this.freshPrefix();
-      records.push({ type: "prefix", ...prefix }, ...warnings.map((warning) => note("warning", warning)));
+      const memories = await this.recollection.index();
+      const { prefix, warnings } = this.freshPrefix(memories.section ? [memories.section] : []);
+      records.push(
+        { type: "prefix", ...prefix },
+        ...[...warnings, ...memories.warnings].map((warning) => note("warning", warning)),
+      );
     }
 
     if (step === 0 && prompts.length > 0) records.push({ type: "turn" });
     const planning = this.around.mode() === "plan";
     const notice = planningNotice(messages, planning);
     if (notice) records.push({ role: "user", content: notice, synthetic: true, planning });
-    for (const { text } of prompts) records.push(await this.userMessage(text));
+    for (const { text } of prompts) records.push(...(await this.promptRecords(text, messages)));
     return records;
   }
 
   settle() {
+    this.learning.afterTurn();
     return this.net.settle();
+  }
+
+  async close() {
+    await Promise.all([this.net.close(), this.learning.close()]);
   }
 
   allow(rules: string[]) {
@@ -157,20 +177,24 @@ export class MainAgent implements Agent {
     this.around.onProgress(event);
   }
 
-  private async userMessage(text: string): Promise<UserMessage> {
+  private async promptRecords(text: string, history: readonly Logged[]): Promise<LogRecord[]> {
     const { workspace } = this.around;
     const files = await mentionedFiles(text, workspace, this.guard.policy(workspace));
-    return { role: "user", content: text, attached: files.join("\n\n") || undefined };
+    const { blocks, notes } = await this.recollection.forPrompt(text, history);
+    return [{ role: "user", content: text, attached: [...blocks, ...files].join("\n\n") || undefined }, ...notes];
   }
 
-  private systemPrompt(role?: string, cwd = this.around.workspace.root) {
+  private systemPrompt({ role, cwd = this.around.workspace.root, extras }: Partial<PromptFacts>) {
     const { files, warnings } = loadInstructions(this.around.workspace, this.around.data.root);
     const concise = this.model.settings.concise_output;
-    return { system: systemPrompt({ role, cwd, platform: process.platform, concise, instructions: files }), warnings };
+    return {
+      system: systemPrompt({ role, cwd, platform: process.platform, concise, extras, instructions: files }),
+      warnings,
+    };
   }
 
-  private freshPrefix() {
-    const { system, warnings } = this.systemPrompt();
-    return { prefix: { system, tools: BUILTIN_TOOLS.map(specOf) }, warnings };
+  private freshPrefix(extras: string[] = []) {
+    const { system, warnings } = this.systemPrompt({ extras });
+    return { prefix: { system, tools: this.tools.map(specOf) }, warnings };
   }
 }

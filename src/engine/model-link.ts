@@ -71,8 +71,8 @@ export class ModelLink {
         onDelta,
       });
     } catch (error) {
-      // A summary's request is shrunk by its own machine, and says little about the window.
-      if (error instanceof ModelError && error.failure.kind === "overflow" && purpose !== "compaction") {
+      // Only a request that has tools is a whole history; the others are shrunk by their callers.
+      if (error instanceof ModelError && error.failure.kind === "overflow" && prefix.tools.length > 0) {
         this.learnWindow(error.failure.window, promptTokens);
       }
       throw error;

@@ -68,7 +68,7 @@ export class Preferences {
   }
 
   private inTurn(work: () => Promise<void>) {
-    this.settled = this.settled.then(work).catch((error) => this.around.toast(messageOf(error)));
+    this.settled = this.settled.then(work).then(this.around.changed, (error) => this.around.toast(messageOf(error)));
     return this.settled;
   }
 

@@ -67,9 +67,12 @@ export class SessionPort implements OpenPort {
 
   async close() {
     await this.opening;
-    this.unwatch();
-    this.broadcast.close();
-    await this.source.leave(this.session);
+    try {
+      await this.source.leave(this.session);
+    } finally {
+      this.unwatch();
+      this.broadcast.close();
+    }
   }
 
   private async show(asked: SessionOptions) {

@@ -73,6 +73,7 @@ export class Session {
         const events = eventsFor(this.agent.append(records), this.messages);
         if (events.length > 0) this.actor.send({ type: "Happened", events });
       },
+      changed: () => this.changed(),
       report: (report) => this.actor.send(report),
       toast: (message) => this.actor.send({ type: "Toast", message }),
       onProgress: (event) => this.publish(event),
@@ -126,6 +127,7 @@ export class Session {
 
   watch(watcher: Watcher): Unsubscribe {
     this.watchers.add(watcher);
+    if (!this.around.options.unattended) this.agent.learning.count().catch(() => {});
     return () => this.watchers.delete(watcher);
   }
 
@@ -164,7 +166,7 @@ export class Session {
     const { lock } = this.around.store;
     return sessionMachine.provide({
       actions: {
-        adjust: (_, adjustment) => this.preferences.adjust(adjustment).then(() => this.changed()),
+        adjust: (_, adjustment) => this.preferences.adjust(adjustment),
         shareAnswer: (_, answer) => {
           for (const agent of this.agent.sideAgents) agent.hear(answer);
         },
@@ -195,7 +197,7 @@ export class Session {
 
   private async shutDown(handOver?: HandOver) {
     const { workspace, store } = this.around;
-    await Promise.all([workspace.close(), this.agent.net.close()]);
+    await Promise.all([workspace.close(), this.agent.close()]);
     try {
       const unsent = this.context.queued.map(({ text }) => unsentPrompt(text));
       this.agent.append(handOver ? [{ type: "handover", ...handOver }] : unsent);
@@ -227,7 +229,7 @@ export class Session {
     for (const watcher of this.watchers) watcher.emit(event);
   }
 
-  changed() {
+  private changed() {
     for (const watcher of this.watchers) watcher.changed();
   }
 
@@ -267,6 +269,7 @@ export class Session {
       transcript: transcript.entries(),
       transcript_epoch: transcript.epoch,
       todos: runtime.todos,
+      lessons_pending: this.agent.learning.pending,
       usage: runtime.usage,
       token_count: this.tokenCount(),
       context_window: model.window,

@@ -22,6 +22,8 @@ export type Surroundings = {
   record(records: LogRecord[]): void;
   /** Tells the session machine of a side agent's doings. */
   report(report: ErrandReport): void;
+  /** Something that snapshots show has changed outside the session machine. */
+  changed(): void;
   /** Shows an error that is not part of the conversation. */
   toast(message: string): void;
   onProgress(event: ProgressEvent): void;

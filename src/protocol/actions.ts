@@ -30,6 +30,8 @@ export const Errand = z.discriminatedUnion("type", [
   z.object({ type: z.literal("Redo"), conflicts: z.literal("keep").optional() }),
   /** Has a read-only agent review the session's changes. Its findings are a note of kind `review`. */
   z.object({ type: z.literal("Review") }),
+  /** Reflects on the whole session now, and proposes lessons. */
+  z.object({ type: z.literal("Learn") }),
   /** Summarises the conversation now. */
   z.object({ type: z.literal("Compact"), focus: z.string().optional() }),
 ]);

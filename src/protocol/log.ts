@@ -45,6 +45,8 @@ export type LogRecord =
   /** Takes back the turns from the entry `from` on. */
   | { type: "undo"; from: number }
   | { type: "redo" }
+  /** The signals so far have been reflected on. */
+  | { type: "reflection" }
   | { type: "fork"; from: string }
   | WorktreeRecord
   | ({ type: "compaction" } & Compaction)

@@ -1,3 +1,4 @@
+import type { Lesson, LessonStatus, Memory } from "./knowledge";
 import type { SessionInfo } from "./log";
 import type { EditRecord } from "./message";
 import type { Purpose, Usage } from "./model";
@@ -25,7 +26,7 @@ export type SessionState = "working" | "waiting" | "idle";
 
 type Nothing = Record<never, never>;
 
-/** One client's look-ups, by name. */
+/** One client's look-ups by name, and the few changes whose success or failure only that client needs to hear of. */
 export type Queries = {
   /** Up to `limit` entries before `seq` `before`, oldest first, read from the log. */
   transcript: { request: { before: number; limit: number }; answer: TranscriptEntry[] };
@@ -39,6 +40,13 @@ export type Queries = {
   fork: { request: Nothing; answer: { session_id: string } };
   /** Writes this session as markdown to a new file in the workspace. */
   export: { request: { path?: string }; answer: { path: string } };
+  /** Those that apply in this project. `faults` name the files that were skipped. */
+  memories: { request: Nothing; answer: { memories: Memory[]; faults: string[] } };
+  memory_source: { request: { file: string }; answer: string };
+  /** Replaces a memory's file, or with `null` deletes it. */
+  change_memory: { request: { file: string; text: string | null }; answer: null };
+  lessons: { request: Nothing; answer: Lesson[] };
+  change_lesson: { request: { id: string; status?: LessonStatus; text?: string }; answer: null };
   providers: { request: Nothing; answer: ProviderOffer[] };
   /** From the current provider, then each other that has a key. `problems` names those that did not answer. */
   models: { request: Nothing; answer: { models: ModelOffer[]; problems: string[] } };

@@ -38,6 +38,7 @@ export const Settings = z.object({
     .array(name.regex(/^~?\//, "must start with / or ~/"))
     .default([])
     .describe("Further folders that count as part of the workspace."),
+  reflection: z.boolean().default(true).describe("Proposes lessons after a correction, a denial, an undo or a fix."),
   theme: oneOf(THEMES).default("auto").describe("The interface's colours; auto follows the terminal."),
   max_lines: numeric(z.int().min(1).max(10_000))
     .default(200)

@@ -53,6 +53,8 @@ export type StateSnapshot = {
   /** Changes when the transcript is replaced, as by another session's, so that a `seq` may then name another entry. */
   transcript_epoch: number;
   todos: Todo[];
+  /** How many lessons wait for the user's decision. */
+  lessons_pending: number;
   usage: Usage;
   token_count: number;
   context_window: number;

@@ -27,13 +27,25 @@ const HANDLERS: Handlers = {
     return { session_id: forkSession(data, store.info) };
   },
   export: ({ agent }, { path }) => ({ path: exportSession(agent, path) }),
+  memories: ({ agent }) => agent.recollection.memories.list(),
+  memory_source: ({ agent }, { file }) => agent.recollection.memories.source(file),
+  async change_memory({ agent: { recollection } }, { file, text }) {
+    await (text === null ? recollection.memories.remove(file) : recollection.memories.rewrite(file, text));
+    return null;
+  },
+  async lessons({ agent }) {
+    await agent.learning.count();
+    return (await agent.recollection.lessons.list()).lessons;
+  },
+  async change_lesson({ agent: { recollection, learning } }, { id, status, text }) {
+    if (text !== undefined) await recollection.lessons.rewrite(id, text);
+    if (status) await recollection.lessons.decide(id, status);
+    await learning.count();
+    return null;
+  },
   providers: ({ around }) => providerOffers(around.data, around.workspace.env),
   models: modelOffers,
-  async login(session, { provider, key }) {
-    const model = await session.preferences.login(provider, key);
-    session.changed();
-    return { model };
-  },
+  login: async ({ preferences }, { provider, key }) => ({ model: await preferences.login(provider, key) }),
   context: contextParts,
   cost: ({ around }) => costByModel(around.store.entries()),
   turns: ({ agent }) =>

@@ -7,6 +7,7 @@ import { diff } from "./diff";
 import { effort } from "./effort";
 import { openHelp } from "./help";
 import { init } from "./init";
+import { learning, memory } from "./knowledge";
 import { login } from "./login";
 import { mode } from "./mode";
 import { model } from "./model";
@@ -35,6 +36,8 @@ export const COMMANDS: Command[] = [
   fork,
   exportSession,
   init,
+  memory,
+  learning,
   theme,
   login,
   {

@@ -1,6 +1,7 @@
 import { BoxRenderable, fg, type TextChunk } from "@opentui/core";
 import type { Mode } from "../../protocol/permission";
 import type { StateSnapshot } from "../../protocol/snapshot";
+import { plural } from "../../protocol/text";
 import type { Part, UiContext } from "../context";
 import { Label, ONE_LINE } from "../label";
 import { safeLine } from "../safe-text";
@@ -13,11 +14,11 @@ const SEPARATOR = " · ";
 const METER_CELLS = 8;
 
 /** The model and the mode always show. The rest are given room in this order. */
-const BY_IMPORTANCE = ["link", "tokens", "effort", "cost", "branch", "meter", "usage", "age"] as const;
+const BY_IMPORTANCE = ["link", "tokens", "lessons", "effort", "cost", "branch", "meter", "usage", "age"] as const;
 
 type Field = "mode" | "model" | (typeof BY_IMPORTANCE)[number];
 
-const LEFT: Field[] = ["mode", "model", "effort", "link"];
+const LEFT: Field[] = ["mode", "model", "effort", "link", "lessons"];
 const RIGHT: Field[] = ["branch", "meter", "tokens", "usage", "cost", "age"];
 
 /** How the session is set up on the left, what it has used on the right. */
@@ -65,6 +66,7 @@ function fieldsOf(snapshot: StateSnapshot, theme: Theme): Record<Field, TextChun
     model: muted(safeLine(snapshot.model)),
     effort: muted(effort === "auto" ? "" : `${effort} effort`),
     link: snapshot.link === "lost" ? fg(theme.error)("reconnecting…") : muted(snapshot.link ? "daemon" : ""),
+    lessons: fg(theme.accent)(snapshot.lessons_pending > 0 ? plural(snapshot.lessons_pending, "new lesson") : ""),
     branch: muted(safeLine(snapshot.branch ?? "")),
     meter: byShare("▰".repeat(filled).padEnd(METER_CELLS, "▱")),
     tokens: byShare(`${formatTokens(token_count)} / ${formatTokens(context_window)}`),

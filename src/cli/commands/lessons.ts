@@ -1,0 +1,48 @@
+import type { LessonStatus } from "../../protocol/knowledge";
+import { plural } from "../../protocol/text";
+import { Lessons } from "../../store/knowledge/lessons";
+import type { Invocation } from "../commands";
+import { editFile } from "../edit-file";
+import { dataFolder, projectOf } from "../environment";
+import { print, printJson, warn } from "../output";
+import { type Subcommand, subcommands } from "../subcommands";
+import { columns } from "../table";
+
+const lessonsFor = ({ flags }: Invocation) => new Lessons(dataFolder(), projectOf(flags), process.env);
+
+const deciding = (status: LessonStatus): Subcommand => ({
+  takes: "ID",
+  run: async (id, invocation) => warn(`“${(await lessonsFor(invocation).decide(id, status)).title}” is ${status}.`),
+});
+
+export default subcommands("lessons", {
+  list: {
+    async run(_, invocation) {
+      const { lessons, faults } = await lessonsFor(invocation).list({ everywhere: invocation.flags.all });
+      for (const fault of faults) warn(fault);
+      if (invocation.flags.json) printJson(lessons);
+      else if (lessons.length > 0)
+        print(columns(lessons.map(({ id, status, uses, title }) => [id, status, plural(uses, "use"), title])));
+      else warn("There are no lessons here yet.");
+    },
+  },
+  show: {
+    takes: "ID",
+    async run(id, invocation) {
+      const { text, evidence, status } = await lessonsFor(invocation).require(id);
+      print(`${text}\n\nStatus: ${status}${evidence ? `\nEvidence: ${evidence}` : ""}`);
+    },
+  },
+  accept: deciding("accepted"),
+  reject: deciding("rejected"),
+  edit: {
+    takes: "ID",
+    async run(id, invocation) {
+      const lessons = lessonsFor(invocation);
+      await editFile(lessons.pathOf((await lessons.require(id)).id));
+    },
+  },
+  learn: {
+    run: async (_, { flags }) => (await import("../errand")).runErrand({ flags, words: [] }, { type: "Learn" }, true),
+  },
+});

@@ -1,0 +1,12 @@
+import { Failure } from "../protocol/errors";
+
+/** Opens the user's editor on a file, and waits for it. */
+export async function editFile(path: string) {
+  const editor = process.env.VISUAL || process.env.EDITOR || "vi";
+  const child = Bun.spawn(["sh", "-c", `${editor} "$0"`, path], {
+    env: process.env,
+    stdio: ["inherit", "inherit", "inherit"],
+  });
+  if ((await child.exited) !== 0)
+    throw new Failure(`The editor (${editor}) failed. Set EDITOR, or edit ${path} yourself.`);
+}
