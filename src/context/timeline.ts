@@ -44,6 +44,10 @@ export class Timeline {
         return void turn?.edits.set(entry.edit.path, (turn.edits.get(entry.edit.path) ?? 0) + entry.edit.bytes_delta);
       case "checkpoint":
         return this.checkpoint(entry, turn);
+      case "worktree":
+        // The files now in hand are another folder's, so they cannot tell what a turn that crashed had changed.
+        if (turn) turn.after ??= turn.before;
+        return;
       case "undo": {
         const turns = this.turns.splice(this.turns.filter(({ id }) => id < entry.from).length);
         const undone = { turns, trees: this.undoingFrom, from: entry.from, until: entry.id };

@@ -148,12 +148,12 @@ export class SocketPort implements OpenPort {
     // Events were missed, so whoever waits for the turn's end must not wait on.
     this.emit({ type: "Done", session_id, outcome: "failed" });
 
-    const { env, max_steps } = this.options;
+    const { env, max_steps, add_dirs } = this.options;
     // A session in which nothing was said is not kept.
     const options =
       transcript.length > 0
-        ? { cwd, env, max_steps, mode, session_id }
-        : { ...this.options, cwd, mode, continue: false, session_id: undefined };
+        ? { cwd, env, max_steps, add_dirs, mode, session_id }
+        : { ...this.options, mode, continue: false, session_id: undefined };
     for (let wait = FIRST_RETRY_MS; !this.closed; wait = Math.min(wait * 2, LONGEST_RETRY_MS)) {
       await Bun.sleep(wait);
       let stream: Duplex | undefined;

@@ -11,7 +11,14 @@ const MENTION = /(?:^|[\s(])@(?:"([^"\n]+)"|([^\s"]*[^\s".,;:!?)]))/g;
 /** The files that `text` names with `@`, as `read` shows them. One that would need asking is left to the model. */
 export async function mentionedFiles(text: string, workspace: Workspace, policy: Policy): Promise<string[]> {
   const names = new Set([...text.matchAll(MENTION)].flatMap(([, quoted, bare]) => quoted ?? bare ?? []));
-  const context = { workspace, spillPath: "", log: () => [], signal: new AbortController().signal, onOutput() {} };
+  const context = {
+    workspace,
+    policy,
+    spillPath: "",
+    log: () => [],
+    signal: new AbortController().signal,
+    onOutput() {},
+  };
   const blocks: string[] = [];
   for (const path of names) {
     if (blocks.length === MOST_MENTIONS) break;

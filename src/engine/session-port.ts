@@ -78,7 +78,7 @@ export class SessionPort implements OpenPort {
   private async show(asked: SessionOptions) {
     const left = this.session;
     if (asked.session_id && left.id.startsWith(asked.session_id) && left.isUsable) return this.broadcast.changed();
-    const { env, max_steps } = this.options;
+    const { env, max_steps, add_dirs } = this.options;
     const { mode, model } = left.around;
     const isNew = asked.session_id === undefined && !asked.continue;
     // The next session reads the settings, so what was changed in this one must be there.
@@ -86,7 +86,7 @@ export class SessionPort implements OpenPort {
     const choice = isNew && !asked.provider && !asked.model && model.chosen.choice;
     // A front end knows only the folder that it is shown, which may be a worktree.
     const cwd = asked.cwd === left.around.workspace.root ? left.home : asked.cwd;
-    this.session = await this.source.enter({ ...asked, cwd }, { env, max_steps, mode: mode(), ...choice });
+    this.session = await this.source.enter({ ...asked, cwd }, { env, max_steps, add_dirs, mode: mode(), ...choice });
     this.unwatch();
     this.unwatch = this.session.watch(this.broadcast);
     this.broadcast.changed();
