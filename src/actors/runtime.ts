@@ -32,6 +32,9 @@ export function fold(runtime: Runtime, event: HistoryEvent) {
       if (details?.todos) runtime.todos = details.todos;
       break;
     }
+    case "SystemNote":
+      if (event.kind === "hive" || event.kind === "hive_converged") runtime.hive_mind_converged = event.kind !== "hive";
+      break;
     case "Usage":
       runtime.usage = addUsage(runtime.usage, event);
       break;

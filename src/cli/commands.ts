@@ -83,6 +83,14 @@ export const COMMANDS: Command[] = [
     load: () => import("./commands/sessions"),
   },
   {
+    name: "hive",
+    usage: "list | show WORKER | apply WORKER",
+    about: "view and apply the attempts of the latest session's hive",
+    flags: ["resume", "cwd", "json"],
+    examples: ['zesdex run --hive 4 --verify "npm test" "fix the rounding"', "zesdex hive show 2"],
+    load: () => import("./commands/hive"),
+  },
+  {
     name: "memory",
     usage: "list | show NAME | add NAME [TEXT] | edit NAME | delete NAME",
     about: "manage what the agent remembers",

@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import envPaths from "env-paths";
 import { UsageError } from "../protocol/errors";
+import { type HiveRequest, MOST_WORKERS } from "../protocol/hive";
 import { MODES } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
 import { DataFolder } from "../store/data-folder";
@@ -51,3 +52,10 @@ export const namedSession = (flags: Flags) =>
   flags.resume ? findSession(dataFolder(), flags.resume) : requireLatest(dataFolder(), workingFolder(flags));
 
 export const projectOf = (flags: Flags) => projectRoot(realFolder(workingFolder(flags)));
+
+export function hiveRequest({ hive, verify }: Flags): HiveRequest | undefined {
+  const workers = countFlag("--hive", hive);
+  if (workers === undefined && verify) throw new UsageError("--verify judges a hive's attempts. Add --hive N.");
+  if (workers && workers > MOST_WORKERS) throw new UsageError(`--hive takes at most ${MOST_WORKERS} workers.`);
+  return workers === undefined ? undefined : { workers, verify };
+}

@@ -21,6 +21,8 @@ export const FLAGS = {
   all: { type: "boolean", about: "list those of every project" },
   type: { type: "string", value: "TYPE", about: "user or feedback (every project); project (default) or reference" },
   description: { type: "string", value: "TEXT", about: "one line that says what it is about" },
+  hive: { type: "string", value: "N", about: "have N agents try the task, and let tests pick" },
+  verify: { type: "string", value: "CMD", about: "the command that judges the hive's attempts" },
   json: { type: "boolean", about: "print JSON" },
   print: { type: "boolean", short: "p", about: "the same as `zesdex run`" },
   help: { type: "boolean", short: "h", about: "show this help" },
@@ -45,4 +47,6 @@ export const SESSION_FLAGS: FlagName[] = [
   "worktree",
   "add-dir",
   "max-steps",
+  "hive",
+  "verify",
 ];

@@ -1,7 +1,8 @@
 import { isatty } from "node:tty";
 import type { Session } from "../engine/session";
 import { messageOf, UsageError } from "../protocol/errors";
-import type { OpenPort } from "../protocol/port";
+import type { HiveRequest } from "../protocol/hive";
+import type { OpenPort, Port } from "../protocol/port";
 import type { StateSnapshot } from "../protocol/snapshot";
 import { dataFolder } from "./environment";
 import { print, warn } from "./output";
@@ -11,6 +12,8 @@ import { worktreeHint } from "./worktree-hint";
 export type ScreenOptions = {
   open(): Promise<OpenPort & { own?: Session }>;
   initialPrompt?: string;
+  /** Makes the first prompt a hive's. */
+  hive?: HiveRequest;
   /** The command that shows a session of this daemon again. */
   attachCommand?(id: string): string;
 };
@@ -19,6 +22,7 @@ export type ScreenOptions = {
 export async function showScreen({
   open,
   initialPrompt,
+  hive,
   attachCommand = (id) => `zesdex attach ${id}`,
 }: ScreenOptions) {
   if (!isatty(0) || !isatty(1)) {
@@ -34,7 +38,7 @@ export async function showScreen({
   try {
     const { runTui } = await import("../ui/tui");
     const ending = await runTui({
-      port,
+      port: hive ? withFirstHive(port, hive) : port,
       env: process.env,
       folder: dataFolder().path("interface"),
       initialPrompt,
@@ -55,4 +59,13 @@ export async function showScreen({
       print(`The turn goes on in the daemon. Watch it with: ${attachCommand(id)}`);
     else if (isSaved) print(`Resume this session with: ${own ? `zesdex -r ${id}` : attachCommand(id)}`);
   }
+}
+
+function withFirstHive(port: Port, request: HiveRequest): Port {
+  let hive: HiveRequest | undefined = request;
+  const send: Port["send"] = (action) => {
+    port.send(action.type === "Submit" ? { hive, ...action } : action);
+    if (action.type === "Submit") hive = undefined;
+  };
+  return { subscribe: port.subscribe, events: port.events, query: port.query, send };
 }

@@ -42,19 +42,19 @@ export class CallPath {
 
   constructor(private readonly options: CallPathOptions) {}
 
-  /** The next calls to deal with: several that only look, or one that may change something. */
+  /** The next calls to deal with: several that may run side by side, or one that may not. */
   async admit(messages: readonly Logged[]): Promise<Admission[]> {
     const batch: Admission[] = [];
     for (const call of unansweredCalls(messages).slice(0, MOST_AT_ONCE)) {
       let subject = "";
       try {
         const valid = this.validate(call, messages);
-        const onlyLooks = valid.access.kind === "read" || valid.access.kind === "network";
-        if (!onlyLooks && batch.length > 0) break;
+        const concurrent = valid.tool.concurrent || valid.access.kind === "read" || valid.access.kind === "network";
+        if (!concurrent && batch.length > 0) break;
         subject = valid.tool.subject(valid.args);
         batch.push({ call, subject, ...(await this.permission(valid, subject)) });
         this.valid.set(call, valid);
-        if (!onlyLooks) break;
+        if (!concurrent) break;
       } catch (error) {
         // What is wrong with this call may be put right by the ones before it.
         if (batch.length === 0) batch.push({ call, subject, refusal: messageOf(error) });

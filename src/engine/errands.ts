@@ -28,6 +28,8 @@ type Runners = {
 const RUNNERS: Runners = {
   Shell: runUserCommand,
   Compact: compactNow,
+  Hive: async (...args) => (await import("./hive/run-hive")).runHive(...args),
+  ApplyAttempt: async (...args) => (await import("./hive/run-hive")).applyAttempt(...args),
   Learn: learnNow,
   Undo: async (...args) => (await import("./undo")).undo(...args),
   Redo: async (...args) => (await import("./undo")).redo(...args),

@@ -3,6 +3,7 @@ import { type PromptFacts, systemPrompt } from "../context/system-prompt";
 import { Timeline } from "../context/timeline";
 import { loadInstructions } from "../extensions/instructions";
 import type { ProgressEvent } from "../protocol/events";
+import type { HiveView } from "../protocol/hive";
 import { type LogEntry, type LogRecord, note } from "../protocol/log";
 import type { Logged, Prefix } from "../protocol/message";
 import type { ModelChoice } from "../protocol/model";
@@ -11,6 +12,7 @@ import type { Prompt } from "../protocol/snapshot";
 import { BUILTIN_TOOLS } from "../tools/builtin";
 import { memoryTool } from "../tools/memory";
 import { specOf } from "../tools/spec";
+import { taskTool } from "../tools/task";
 import type { Tool } from "../tools/tool";
 import type { Agent } from "./agent";
 import { CallPath, type CallPathOptions } from "./call-path";
@@ -23,6 +25,7 @@ import { Preferences } from "./preferences";
 import { Recollection } from "./recollection";
 import { SafetyNet } from "./safety-net";
 import type { SideAgent } from "./side-agent";
+import { subagentsOf } from "./subagents";
 import type { Surroundings } from "./surroundings";
 
 type OwnOptions = Pick<CallPathOptions, "tools" | "workspace" | "spillFolder" | "log" | "onProgress"> & { mode?: Mode };
@@ -39,6 +42,8 @@ export class MainAgent implements Agent {
   readonly timeline = new Timeline();
   /** Those that are running. */
   readonly sideAgents = new Set<SideAgent>();
+  /** The hive that is running, or that the last turn was. */
+  hive: HiveView | null = null;
   ledger = new Ledger();
   private loggedPrefix?: Prefix;
   /** For the context meter, until the first step logs the real one. */
@@ -58,7 +63,7 @@ export class MainAgent implements Agent {
     });
     this.recollection = new Recollection(around);
     this.learning = new Learning(around, this.recollection.lessons);
-    this.tools = [...BUILTIN_TOOLS, memoryTool(this.recollection.memories)];
+    this.tools = [...BUILTIN_TOOLS, memoryTool(this.recollection.memories), taskTool(subagentsOf(this))];
     this.folders = new FolderInstructions(workspace);
     const spillFolder = store.path("output");
     this.calls = this.callPath({
@@ -72,6 +77,10 @@ export class MainAgent implements Agent {
 
   get model() {
     return this.around.model;
+  }
+
+  get toolsForSideAgents() {
+    return this.tools.filter(({ name }) => !["task", "memory"].includes(name));
   }
 
   /** The path for this agent's calls, or for a side agent's: all go through the same permissions and checkpoints. */
@@ -98,6 +107,7 @@ export class MainAgent implements Agent {
   observe(entry: LogEntry) {
     this.ledger.observe(entry);
     this.timeline.observe(entry);
+    if ("type" in entry && (entry.type === "turn" || entry.type === "undo")) this.hive = null;
     this.learning.signals.observe(entry);
     if ("role" in entry) {
       if (entry.role === "tool" && entry.details?.seen) this.around.workspace.seen.restore(entry.details.seen);

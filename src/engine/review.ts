@@ -21,6 +21,7 @@ export async function review(_: unknown, { around, agent, signal, record }: Erra
   await using workspace = around.workspace.sibling();
   const reviewer = new SideAgent(agent, {
     purpose: "review",
+    title: "Review",
     system: agent.systemFor(REVIEWER),
     tools: [readTool, grepTool, globTool, bashTool, recallTool],
     workspace,

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { type Actor, createActor, fromCallback, fromPromise, waitFor } from "xstate";
 import { lockMachine } from "../actors/lock";
 import { eventsFor } from "../actors/runtime";
@@ -132,7 +133,11 @@ export class Session {
   }
 
   send(action: SessionAction) {
-    if (this.actor.getSnapshot().status === "active") return this.actor.send(action);
+    if (this.actor.getSnapshot().status === "active") {
+      return this.actor.send(
+        action.type === "Submit" && action.hive ? { type: "Hive", text: action.text, ...action.hive } : action,
+      );
+    }
     this.publish({
       type: "Error",
       message: `This session has closed. Open it again with /resume ${this.id.slice(0, 8)}.`,
@@ -189,8 +194,10 @@ export class Session {
     });
   }
 
-  private load() {
+  private async load() {
     const { opened, notes } = loadHistory(this.around, this.agent, this.site.records);
+    if (existsSync(this.around.data.path("worktrees")) && this.plan.resumed)
+      await (await import("./hive/leftovers")).removeLeftovers(this.around);
     this.openingNotes.push(...notes);
     return opened;
   }
@@ -274,6 +281,7 @@ export class Session {
       token_count: this.tokenCount(),
       context_window: model.window,
       hive_mind_converged: runtime.hive_mind_converged,
+      hive: this.agent.hive,
       turn_in_flight: turn_start !== null,
       turn_start,
       activity,

@@ -8,6 +8,7 @@ import type { Logged, Message, Prefix } from "../protocol/message";
 import type { Purpose } from "../protocol/model";
 import type { Mode } from "../protocol/permission";
 import type { Prompt } from "../protocol/snapshot";
+import { oneLine } from "../protocol/text";
 import { LogReader } from "../store/log-reader";
 import { LogWriter } from "../store/log-writer";
 import { specOf } from "../tools/spec";
@@ -21,6 +22,8 @@ import type { ModelLink } from "./model-link";
 
 export type SideAgentOptions = {
   purpose: Purpose;
+  /** For the list of agents. */
+  title: string;
   system: string;
   tools: Tool[];
   workspace: Workspace;
@@ -77,7 +80,11 @@ export class SideAgent implements Agent {
     if (signal.aborted) return { outcome: "cancelled", answer: "" };
     const { sideAgents } = this.parent;
     const history = (this.options.history ?? []).map(withoutPlace);
-    this.messages ??= this.append([{ type: "prefix", ...this.fixedPrefix }, ...history]).filter(isMessage);
+    this.messages ??= this.append([
+      { type: "agent", title: oneLine(this.options.title, 100) },
+      { type: "prefix", ...this.fixedPrefix },
+      ...history,
+    ]).filter(isMessage);
     let error: string | undefined;
     const report = (_: unknown, what: TurnReport) => {
       if (what.type === "Happened") error = what.events.findLast((event) => event.type === "Error")?.message ?? error;

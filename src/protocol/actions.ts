@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { HiveRequest } from "./hive";
 import { EFFORTS } from "./model";
 import { DECISIONS, MODES } from "./permission";
 import { SessionOptions } from "./session-options";
@@ -32,13 +33,17 @@ export const Errand = z.discriminatedUnion("type", [
   z.object({ type: z.literal("Review") }),
   /** Reflects on the whole session now, and proposes lessons. */
   z.object({ type: z.literal("Learn") }),
+  /** What a `Submit` with `hive` means. */
+  HiveRequest.extend({ type: z.literal("Hive"), text: words("a prompt") }),
+  /** Applies an attempt of the latest hive. */
+  z.object({ type: z.literal("ApplyAttempt"), worker: z.int() }),
   /** Summarises the conversation now. */
   z.object({ type: z.literal("Compact"), focus: z.string().optional() }),
 ]);
 
 export const SessionAction = z.discriminatedUnion("type", [
   /** Starts a turn, or steers the one in flight. */
-  z.object({ type: z.literal("Submit"), text: words("a prompt") }),
+  z.object({ type: z.literal("Submit"), text: words("a prompt"), hive: HiveRequest.optional() }),
   /** Takes back a queued prompt. */
   z.object({ type: z.literal("Withdraw"), id: z.string() }),
   z.object({ type: z.literal("Cancel") }),

@@ -45,6 +45,8 @@ export type LogRecord =
   /** Takes back the turns from the entry `from` on. */
   | { type: "undo"; from: number }
   | { type: "redo" }
+  /** The first entry of a side agent's log. */
+  | { type: "agent"; title: string }
   /** The signals so far have been reflected on. */
   | { type: "reflection" }
   | { type: "fork"; from: string }

@@ -1,3 +1,4 @@
+import type { SavedAttempt } from "./hive";
 import type { Lesson, LessonStatus, Memory } from "./knowledge";
 import type { SessionInfo } from "./log";
 import type { EditRecord } from "./message";
@@ -47,6 +48,11 @@ export type Queries = {
   change_memory: { request: { file: string; text: string | null }; answer: null };
   lessons: { request: Nothing; answer: Lesson[] };
   change_lesson: { request: { id: string; status?: LessonStatus; text?: string }; answer: null };
+  /** Those of the latest hive. */
+  attempts: { request: Nothing; answer: (SavedAttempt & { diffs: FileDiff[] })[] };
+  /** This session's subagents, reviewers and workers, newest first; and the end of one's transcript. */
+  agents: { request: Nothing; answer: { name: string; title: string; at: number }[] };
+  agent: { request: { name: string }; answer: TranscriptEntry[] };
   providers: { request: Nothing; answer: ProviderOffer[] };
   /** From the current provider, then each other that has a key. `problems` names those that did not answer. */
   models: { request: Nothing; answer: { models: ModelOffer[]; problems: string[] } };

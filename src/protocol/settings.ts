@@ -39,6 +39,20 @@ export const Settings = z.object({
     .default([])
     .describe("Further folders that count as part of the workspace."),
   reflection: z.boolean().default(true).describe("Proposes lessons after a correction, a denial, an undo or a fix."),
+  hive: z
+    .object({
+      verify: name.optional().describe("The command that judges attempts."),
+      verify_timeout: z.number().positive().default(600).describe("Seconds for one run of it."),
+      tests: z.array(name).default([]).describe("More patterns for test files, in gitignore's syntax."),
+      models: z
+        .array(z.union([name, z.object({ provider: name, model: name })]))
+        .default([])
+        .describe("Dealt out to the workers in turn."),
+      rounds: z.int().min(1).max(10).default(3),
+      concurrency: z.int().min(1).default(8),
+      max_tokens: z.number().positive().default(10_000_000).describe("For all workers together."),
+    })
+    .prefault({}),
   theme: oneOf(THEMES).default("auto").describe("The interface's colours; auto follows the terminal."),
   max_lines: numeric(z.int().min(1).max(10_000))
     .default(200)

@@ -1,3 +1,4 @@
+import type { HiveView } from "./hive";
 import type { Todo, ToolDetails } from "./message";
 import type { Effort, Usage } from "./model";
 import type { Approval, Mode } from "./permission";
@@ -59,6 +60,7 @@ export type StateSnapshot = {
   token_count: number;
   context_window: number;
   hive_mind_converged: boolean;
+  hive: HiveView | null;
 
   turn_in_flight: boolean;
   /** Unix ms, during a turn. */

@@ -94,6 +94,7 @@ const SHAPES: Record<string, (entry: Fields) => boolean> = {
   checkpoint: ({ moment, tree }) => areStrings(moment) && /^[0-9a-f]{40}$/.test(String(tree)),
   undo: ({ from }) => Number.isFinite(from),
   redo: () => true,
+  agent: ({ title }) => areStrings(title),
   reflection: () => true,
   fork: ({ from }) => areStrings(from),
   worktree: ({ event, worktree }) =>

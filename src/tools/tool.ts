@@ -38,6 +38,8 @@ export type Tool<Args = unknown> = {
   name: string;
   description: string;
   schema: z.ZodType<Args>;
+  /** Whether several calls may run at once. Those that only read or fetch always may. */
+  concurrent?: boolean;
   /** What the call is about, for the screen: its path, command or pattern. */
   subject(args: Args): string;
   access(args: Args, workspace: Workspace): Access;

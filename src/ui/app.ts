@@ -11,6 +11,7 @@ import { Overlays } from "./overlays/overlays";
 import { Prompt } from "./prompt/prompt";
 import { Queued } from "./prompt/queued";
 import { ActivityLine } from "./status/activity";
+import { HivePanel } from "./status/hive-panel";
 import { StatusLine } from "./status/status-line";
 import { Toasts } from "./status/toasts";
 import { syntaxStyle } from "./syntax";
@@ -54,6 +55,7 @@ export class App implements UiContext {
     this.parts = [
       this.transcript,
       new TodoList(this),
+      new HivePanel(this),
       new ActivityLine(this),
       new Queued(this),
       new ApprovalPanel(this),

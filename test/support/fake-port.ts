@@ -19,6 +19,7 @@ const IDLE: StateSnapshot = {
   transcript: [],
   transcript_epoch: 0,
   todos: [],
+  hive: null,
   lessons_pending: 0,
   usage: { tokens_in: 0, tokens_out: 0 },
   token_count: 0,

@@ -1,7 +1,7 @@
 import { SocketPort } from "../../daemon/socket-port";
 import { UsageError } from "../../protocol/errors";
 import type { Invocation } from "../commands";
-import { dataFolder, sessionOptions } from "../environment";
+import { dataFolder, hiveRequest, sessionOptions } from "../environment";
 import { showScreen } from "../screen";
 import { parseSshAddress } from "../ssh-address";
 import { shellWord, sshLink } from "../ssh-link";
@@ -17,11 +17,13 @@ export default function attach({ flags, words }: Invocation) {
     if (flags.cwd)
       throw new UsageError("With ssh://, the folder goes in the address, not in -C: ssh://host/~/project.");
     return showScreen({
+      hive: hiveRequest(flags),
       open: () => SocketPort.open(sshLink(address), { ...options, cwd: address.folder, env: undefined }),
       attachCommand: (id) => `zesdex attach ${shellWord(remote)} ${id}`,
     });
   }
   return showScreen({
+    hive: hiveRequest(flags),
     async open() {
       const { awaitHandOver, daemonPort } = await import("../front-port");
       const data = dataFolder();

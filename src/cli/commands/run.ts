@@ -1,6 +1,6 @@
 import { UsageError } from "../../protocol/errors";
 import type { Invocation } from "../commands";
-import { dataFolder, sessionOptions } from "../environment";
+import { dataFolder, hiveRequest, sessionOptions } from "../environment";
 import { FrontPort } from "../front-port";
 import { runHeadless } from "../headless";
 import { warn } from "../output";
@@ -9,6 +9,7 @@ import { whereabouts, worktreeHint } from "../worktree-hint";
 
 export default async function run({ flags, words }: Invocation) {
   const options = { ...sessionOptions(flags), unattended: true };
+  const hive = hiveRequest(flags);
   const given = words.join(" ").trim();
   const text = [given, (await pipedInput({ optional: given !== "" })).trimEnd()].filter(Boolean).join("\n\n");
   if (!text) throw new UsageError('There is no prompt. Give one, as in `zesdex run "fix the tests"`, or pipe one in.');
@@ -16,7 +17,7 @@ export default async function run({ flags, words }: Invocation) {
   const port = await FrontPort.open(dataFolder(), options);
   const hint = worktreeHint(whereabouts(port));
   try {
-    return await runHeadless(port, { type: "Submit", text }, flags);
+    return await runHeadless(port, { type: "Submit", text, hive }, flags);
   } finally {
     await port.close();
     if (hint) warn(hint);

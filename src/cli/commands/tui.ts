@@ -1,11 +1,12 @@
 import type { Invocation } from "../commands";
-import { dataFolder, sessionOptions } from "../environment";
+import { dataFolder, hiveRequest, sessionOptions } from "../environment";
 import { FrontPort } from "../front-port";
 import { showScreen } from "../screen";
 
 export default function tui({ flags, words }: Invocation) {
   const options = sessionOptions(flags);
   return showScreen({
+    hive: hiveRequest(flags),
     open: () => FrontPort.open(dataFolder(), options),
     initialPrompt: words.join(" ").trim() || undefined,
   });

@@ -4,6 +4,7 @@ import { forkSession } from "../../store/session-admin";
 import { listSessions } from "../../store/session-list";
 import { searchSessions } from "../../store/session-search";
 import { listFiles } from "../../workspace/ripgrep";
+import { diffsOf, savedAttempts } from "../hive/saved-attempts";
 import { transcriptPage } from "../replay";
 import type { Session } from "../session";
 import { previewRestore } from "../undo";
@@ -12,6 +13,7 @@ import { costByModel } from "./cost";
 import { sessionDiff } from "./diff";
 import { exportSession } from "./export";
 import { modelOffers, providerOffers } from "./offers";
+import { sideAgents, sideTranscript } from "./side-agents";
 
 type Handlers = {
   [Name in QueryName]: (session: Session, request: Query<Name>) => Answer<Name> | Promise<Answer<Name>>;
@@ -43,6 +45,10 @@ const HANDLERS: Handlers = {
     await learning.count();
     return null;
   },
+  attempts: ({ around }) =>
+    savedAttempts(around.store.path("attempts")).map((attempt) => ({ ...attempt, diffs: diffsOf(attempt) })),
+  agents: ({ around }) => sideAgents(around.store),
+  agent: ({ around }, { name }) => sideTranscript(around.store, name),
   providers: ({ around }) => providerOffers(around.data, around.workspace.env),
   models: modelOffers,
   login: async ({ preferences }, { provider, key }) => ({ model: await preferences.login(provider, key) }),

@@ -6,6 +6,7 @@ import { cost } from "./cost";
 import { diff } from "./diff";
 import { effort } from "./effort";
 import { openHelp } from "./help";
+import { agents, attempts, hive } from "./hive";
 import { init } from "./init";
 import { learning, memory } from "./knowledge";
 import { login } from "./login";
@@ -35,6 +36,9 @@ export const COMMANDS: Command[] = [
   search,
   fork,
   exportSession,
+  hive,
+  attempts,
+  agents,
   init,
   memory,
   learning,

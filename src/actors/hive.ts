@@ -1,0 +1,215 @@
+import { assign, setup } from "xstate";
+import {
+  type Attempt,
+  convergedReport,
+  type Decision,
+  divergedReport,
+  type Matrix,
+  revisionBrief,
+  type Verdict,
+} from "../context/hive-text";
+import { bestOf } from "../context/ranking";
+import { messageOf } from "../protocol/errors";
+import { listed, plural } from "../protocol/text";
+import { promisedEffect } from "./effects";
+
+export type HiveInput = { verify: string; rounds: number; briefs: string[] };
+export type Verified = { attempts: Attempt[]; baseline?: Verdict };
+export type HiveOutput = { outcome: "converged" | "diverged" | "cancelled"; report: string; winner?: number };
+
+export type HiveContext = HiveInput &
+  HiveOutput & {
+    round: number;
+    attempts: Attempt[];
+    /** Whether the last round changed any attempt. */
+    progressed: boolean;
+    outOfTokens: boolean;
+    baseline?: Verdict;
+    matrix: Matrix;
+    /** The best attempts that differ from one another. */
+    finalists: Attempt[];
+    decision?: Decision;
+  };
+
+const MOST_FINALISTS = 3;
+
+const passing = ({ attempts }: HiveContext) => attempts.filter(({ verdict }) => verdict?.passed);
+
+function finalistsOf(context: HiveContext) {
+  const candidates = passing(context);
+  const best = bestOf(
+    candidates.map(({ diff, worker }) => ({ patch: diff, passes: context.matrix.passes.get(worker) ?? [] })),
+  );
+  const level = candidates.filter((_, index) => best.includes(index));
+  return level
+    .filter((attempt) => level.find(({ diff }) => diff === attempt.diff) === attempt)
+    .slice(0, MOST_FINALISTS);
+}
+
+const giveUp = (why: (context: HiveContext) => string) =>
+  ({
+    target: "cleaningUp",
+    actions: { type: "diverge", params: ({ context }: { context: HiveContext }) => why(context) },
+  }) as const;
+const broken = {
+  target: "cleaningUp",
+  actions: { type: "diverge", params: ({ event }: { event: { error: unknown } }) => messageOf(event.error) },
+} as const;
+
+/** Several workers try one task, and the evidence picks. */
+export const hiveMachine = setup({
+  types: {
+    input: {} as HiveInput,
+    context: {} as HiveContext,
+    output: {} as HiveOutput,
+    events: {} as { type: "Cancel" },
+  },
+  actors: {
+    /** Makes the worktrees. */
+    fork: promisedEffect<void>("fork"),
+    /** Gives each worker its brief. A worker that fails is an attempt with an `error`. */
+    work: promisedEffect<{ attempts: Attempt[]; outOfTokens: boolean }, string[]>("work"),
+    /** Adds each attempt's verdict. `baseline` is that of the files before any change. */
+    verify: promisedEffect<Verified, Attempt[]>("verify"),
+    crossTest: promisedEffect<Matrix, Attempt[]>("crossTest"),
+    judge: promisedEffect<{ worker: number; reason: string } | undefined, Attempt[]>("judge"),
+    /** Changes the user's files, or names those that are in the way. */
+    apply: promisedEffect<string[], Attempt | undefined>("apply"),
+    /** Ends whatever still runs, saves the attempts and removes the worktrees. */
+    cleanUp: promisedEffect<void>("cleanUp"),
+  },
+  actions: {
+    diverge: assign(({ context }, why: string) => ({
+      outcome: "diverged" as const,
+      report: divergedReport(context, why),
+    })),
+    decide: assign(({ context: { finalists } }, choice: { worker: number; reason: string } | undefined) => {
+      const winner = finalists.find(({ worker }) => worker === choice?.worker) ?? finalists[0];
+      return { decision: winner && { winner, tied: finalists.length, judged: choice?.reason } };
+    }),
+  },
+  guards: {
+    severalPass: ({ context }) => passing(context).length > 1,
+    onePasses: ({ context }) => passing(context).length === 1,
+    tied: ({ context }) => context.finalists.length > 1,
+    outOfTokens: ({ context }) => context.outOfTokens,
+    allBroke: ({ context }) => context.attempts.every(({ error }) => error),
+    outOfRounds: ({ context }) => context.round >= context.rounds || !context.progressed,
+  },
+}).createMachine({
+  id: "hive",
+  context: ({ input }) => ({
+    ...input,
+    outcome: "cancelled",
+    report: "",
+    round: 1,
+    attempts: [],
+    progressed: true,
+    outOfTokens: false,
+    matrix: { testers: [], passes: new Map() },
+    finalists: [],
+  }),
+  output: ({ context: { outcome, report, winner } }) => ({ outcome, report, winner }),
+  on: { Cancel: ".cleaningUp" },
+  initial: "forking",
+  states: {
+    forking: { invoke: { src: "fork", onDone: "working", onError: broken } },
+
+    working: {
+      invoke: {
+        src: "work",
+        input: ({ context }) => context.briefs,
+        onDone: {
+          target: "verifying",
+          actions: assign(({ context: { attempts }, event: { output } }) => ({
+            ...output,
+            progressed: output.attempts.some(({ diff }, index) => diff !== attempts[index]?.diff),
+          })),
+        },
+        onError: broken,
+      },
+    },
+
+    verifying: {
+      invoke: {
+        src: "verify",
+        input: ({ context }) => context.attempts,
+        onDone: { target: "weighing", actions: assign(({ event }) => event.output) },
+        onError: broken,
+      },
+    },
+    weighing: {
+      always: [
+        { guard: "severalPass", target: "crossTesting" },
+        { guard: "onePasses", target: "ranking" },
+        { guard: "outOfTokens", ...giveUp(() => "the workers used up hive.max_tokens. Raise it in the settings.") },
+        { guard: "allBroke", ...giveUp(() => "every worker stopped.") },
+        {
+          guard: "outOfRounds",
+          ...giveUp(({ verify, round }) => `no attempt passed \`${verify}\` in ${plural(round, "round")}.`),
+        },
+        { target: "revising" },
+      ],
+    },
+
+    revising: {
+      entry: assign(({ context: { round, attempts, baseline } }) => ({
+        round: round + 1,
+        briefs: attempts.map((attempt) => revisionBrief(attempt, attempts, baseline)),
+      })),
+      always: "working",
+    },
+
+    crossTesting: {
+      invoke: {
+        src: "crossTest",
+        input: ({ context }) => context.attempts,
+        onDone: { target: "ranking", actions: assign({ matrix: ({ event }) => event.output }) },
+        onError: "ranking",
+      },
+    },
+    ranking: {
+      entry: [assign({ finalists: ({ context }) => finalistsOf(context) }), { type: "decide", params: undefined }],
+      always: [{ guard: "tied", target: "judging" }, { target: "applying" }],
+    },
+    judging: {
+      invoke: {
+        src: "judge",
+        input: ({ context }) => context.finalists,
+        onDone: { target: "applying", actions: { type: "decide", params: ({ event }) => event.output } },
+        onError: "applying",
+      },
+    },
+
+    applying: {
+      invoke: {
+        src: "apply",
+        input: ({ context }) => context.decision?.winner,
+        onDone: [
+          {
+            guard: ({ event }) => event.output.length > 0,
+            target: "cleaningUp",
+            actions: {
+              type: "diverge",
+              params: ({ event }) => `the winner conflicts with your own changes to ${listed(event.output)}.`,
+            },
+          },
+          {
+            target: "cleaningUp",
+            actions: assign(({ context }) => ({
+              outcome: "converged" as const,
+              winner: context.decision?.winner.worker,
+              report: context.decision && convergedReport(context, context.decision),
+            })),
+          },
+        ],
+        onError: broken,
+      },
+      // Half a change is worse than a whole one, which undo takes back.
+      on: { Cancel: {} },
+    },
+
+    cleaningUp: { invoke: { src: "cleanUp", onDone: "ended", onError: "ended" }, on: { Cancel: {} } },
+    ended: { type: "final" },
+  },
+});

@@ -1,0 +1,33 @@
+import * as fs from "node:fs";
+import { savedAttempt, savedAttempts } from "../../engine/hive/saved-attempts";
+import { listed } from "../../protocol/text";
+import type { Invocation } from "../commands";
+import { countFlag, dataFolder, namedSession } from "../environment";
+import { print, printJson, warn } from "../output";
+import { subcommands } from "../subcommands";
+import { columns } from "../table";
+
+const folderFor = ({ flags }: Invocation) => dataFolder().session(namedSession(flags).id, "attempts");
+const workerIn = (word: string) => countFlag("zesdex hive", word) ?? 0;
+
+export default subcommands("hive", {
+  list: {
+    run(_, invocation) {
+      const attempts = savedAttempts(folderFor(invocation));
+      if (invocation.flags.json) printJson(attempts);
+      else if (attempts.length > 0)
+        print(columns(attempts.map(({ worker, verdict, files }) => [String(worker), verdict, listed(files, 5)])));
+      else warn("This session has had no hive. Start one with --hive N.");
+    },
+  },
+  show: {
+    takes: "WORKER",
+    run: (word, invocation) =>
+      print(fs.readFileSync(savedAttempt(folderFor(invocation), workerIn(word)).patch, "utf8").replace(/\n$/, "")),
+  },
+  apply: {
+    takes: "WORKER",
+    run: async (word, { flags }) =>
+      (await import("../errand")).runErrand({ flags, words: [] }, { type: "ApplyAttempt", worker: workerIn(word) }),
+  },
+});

@@ -1,0 +1,25 @@
+import * as fs from "node:fs";
+import { isMessage } from "../../protocol/log";
+import type { Answer } from "../../protocol/queries";
+import { LogReader } from "../../store/log-reader";
+import type { SessionStore } from "../../store/session-store";
+import { transcriptPage } from "../replay";
+
+const MOST_ENTRIES = 300;
+
+const entriesOf = (store: SessionStore, name: string) =>
+  new LogReader(store.path("agents", `${name.replaceAll("/", "")}.jsonl`)).entries();
+
+export function sideAgents(store: SessionStore): Answer<"agents"> {
+  const files = fs.existsSync(store.path("agents")) ? fs.readdirSync(store.path("agents")) : [];
+  return files
+    .map((file) => file.replace(/\.jsonl$/, ""))
+    .flatMap((name) => {
+      const [first] = entriesOf(store, name);
+      return first && !isMessage(first) && first.type === "agent" ? [{ name, title: first.title, at: first.at }] : [];
+    })
+    .sort((a, b) => b.at - a.at);
+}
+
+export const sideTranscript = (store: SessionStore, name: string) =>
+  transcriptPage(entriesOf(store, name), Infinity, MOST_ENTRIES);

@@ -1,0 +1,40 @@
+import * as z from "zod";
+
+export const MOST_WORKERS = 16;
+
+export const HiveRequest = z.object({
+  workers: z.int().min(1).max(MOST_WORKERS),
+  /** The command whose exit status judges an attempt. Without it, one is found from the project. */
+  verify: z.string().regex(/\S/).optional(),
+});
+export type HiveRequest = z.infer<typeof HiveRequest>;
+
+export type WorkerView = {
+  state: "starting" | "working" | "verifying" | "passed" | "failed";
+  step: number;
+  tokens: number;
+  /** Its latest call, or what came of its attempt. */
+  doing: string;
+  /** For each worker that left tests, in the order of `HiveView.testers`: whether this attempt passes them. */
+  passes: boolean[];
+};
+
+/** A hive as it runs, and until the next turn. Workers are numbered from 1. */
+export type HiveView = {
+  phase: string;
+  round: number;
+  verify: string;
+  workers: WorkerView[];
+  testers: number[];
+  winner?: number;
+};
+
+/** An attempt of the session's latest hive, kept as a patch. */
+export type SavedAttempt = {
+  worker: number;
+  verdict: string;
+  files: string[];
+  base: string;
+  commit: string;
+  patch: string;
+};

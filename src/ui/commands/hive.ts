@@ -1,0 +1,75 @@
+import { UsageError } from "../../protocol/errors";
+import { MOST_WORKERS } from "../../protocol/hive";
+import type { TranscriptEntry } from "../../protocol/snapshot";
+import { ageOf, oneLine } from "../../protocol/text";
+import { type Block, diff, markdown, section, text } from "../overlays/blocks";
+import { openPager } from "../overlays/pager";
+import { openPicker } from "../overlays/picker";
+import type { Command } from "./command";
+
+const DEFAULT_WORKERS = 3;
+const ARGUMENTS = /^(?:(\d+)\s+)?(?:--verify[ =](?:"([^"]+)"|'([^']+)'|(\S+))\s*)?(.*)$/s;
+
+export const hive: Command = {
+  name: "hive",
+  description: "Have several agents try a task, and let tests pick",
+  run(app, argument) {
+    const [, count, double, single, bare, task] = ARGUMENTS.exec(argument) ?? [];
+    const workers = Number(count ?? DEFAULT_WORKERS);
+    const fault = app.snapshot.turn_in_flight
+      ? "Wait for the turn to end, or press Esc"
+      : !task || workers < 1 || workers > MOST_WORKERS
+        ? `Write /hive [1–${MOST_WORKERS}] [--verify "COMMAND"] TASK`
+        : undefined;
+    if (fault || !task) {
+      app.prompt.setDraft(`/hive ${argument}`);
+      throw new UsageError(fault);
+    }
+    app.port.send({ type: "Submit", text: task, hive: { workers, verify: double ?? single ?? bare } });
+    app.transcript.scrollToEnd();
+  },
+};
+
+export const attempts: Command = {
+  name: "attempts",
+  description: "View and apply the attempts of the latest hive",
+  run: (app) =>
+    openPicker(app, {
+      title: "Attempts",
+      items: () => app.port.query({ type: "attempts" }),
+      row: ({ worker, verdict }) => ({ label: `Worker ${worker}`, detail: verdict }),
+      preview: ({ diffs }) =>
+        diffs.map((file) => section(file.path, file.diff ? diff(file.path, file.diff) : text("Not shown", "muted"))),
+      note: (attempt) => (attempt ? "Enter applies it; /undo takes that back" : ""),
+      empty: "This session has had no hive",
+      choose: ({ worker }) => app.port.send({ type: "ApplyAttempt", worker }),
+    }),
+};
+
+function blockFor(entry: TranscriptEntry): Block {
+  if (entry.role === "assistant") return markdown(entry.content);
+  if (entry.role === "user") return section("Prompt", text(entry.content));
+  if (entry.role === "system") return text(entry.content, "warning");
+  const result = entry.details?.diff
+    ? diff(entry.subject, entry.details.diff)
+    : text(oneLine(entry.content, 300), entry.is_error ? "error" : "muted");
+  return section(`${entry.name} ${oneLine(entry.subject, 100)}`, result);
+}
+
+export const agents: Command = {
+  name: "agents",
+  description: "Read what subagents, reviewers and workers did",
+  run: (app) =>
+    openPicker(app, {
+      title: "Agents",
+      items: () => app.port.query({ type: "agents" }),
+      row: ({ title, at }) => ({ label: title, detail: ageOf(at) }),
+      empty: "No other agent has worked in this session",
+      choose: ({ name, title }) =>
+        openPager(app, {
+          title,
+          width: "wide",
+          content: async () => (await app.port.query({ type: "agent", name })).map(blockFor),
+        }),
+    }),
+};

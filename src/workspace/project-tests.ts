@@ -1,0 +1,40 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+
+/** Tests and what configures them, in gitignore's syntax. */
+export const TEST_PATTERNS = [
+  ...["test/", "tests/", "spec/", "__tests__/", "testdata/", "__snapshots__/", "e2e/"],
+  ...["*.test.*", "*.spec.*", "*_test.*", "*_spec.*", "test_*", "test.*", "tests.*", "*Test.*", "*Tests.*"],
+  ...["check.sh", "verify.sh", "run[-_]tests.*", "runtests.*"],
+  ...[
+    "conftest.py",
+    "pytest.ini",
+    "tox.ini",
+    "jest.config.*",
+    "vitest.config.*",
+    ".mocharc*",
+    "phpunit.xml*",
+    ".rspec",
+  ],
+];
+
+/** The command that runs the tests of the project at `root`, if its files tell. */
+export function findTestCommand(root: string): string | undefined {
+  const has = (...names: string[]) => names.some((name) => fs.existsSync(join(root, name)));
+  const mentions = (name: string, pattern: RegExp) =>
+    has(name) && pattern.test(fs.readFileSync(join(root, name), "utf8"));
+
+  if (mentions("package.json", /"test"\s*:\s*"(?!echo \\"Error)/)) {
+    if (has("bun.lock", "bun.lockb")) return "bun run test";
+    return has("pnpm-lock.yaml") ? "pnpm test" : has("yarn.lock") ? "yarn test" : "npm test";
+  }
+  if (has("Cargo.toml")) return "cargo test";
+  if (has("go.mod")) return "go test ./...";
+  if (mentions("Makefile", /^test\s*:/m)) return "make test";
+  if (has("pyproject.toml", "pytest.ini", "setup.py", "tox.ini", "conftest.py")) {
+    return `${[".venv/bin/python", "venv/bin/python"].find((path) => has(path)) ?? "python3"} -m pytest`;
+  }
+  if (has("pom.xml")) return "mvn -q test";
+  if (has("gradlew")) return "./gradlew test";
+  return has("mix.exs") ? "mix test" : undefined;
+}
