@@ -6,6 +6,7 @@ import { print, printJson, warn } from "./output";
 import { endRequested, statusFor } from "./signals";
 
 const NOBODY = "nobody is here to approve it. Go on without it.";
+const STATUS_EVERY_MS = 3000;
 
 /** Runs one piece of work with no screen: its answer goes to stdout and all else to stderr. Returns the exit status. */
 export async function runHeadless(port: FrontPort, action: Action, { json = false }): Promise<number> {
@@ -21,7 +22,13 @@ export async function runHeadless(port: FrontPort, action: Action, { json = fals
 
   let answer = "";
   let done = false;
+  let statusShown = { text: "", at: -Infinity };
   port.events((event) => {
+    if (event.type === "Status") {
+      if (event.text === statusShown.text || performance.now() - statusShown.at < STATUS_EVERY_MS) return;
+      statusShown = { text: event.text, at: performance.now() };
+      return warn(oneLine(event.text, 160));
+    }
     // A reflection may report after the turn, but `Done` is the last line.
     if (json && isTurnEvent(event) && !done) printJson(event);
     done ||= event.type === "Done";

@@ -14,7 +14,8 @@ export function deltaBetween(last: StateSnapshot, next: StateSnapshot): Snapshot
   }
   const before = last.live;
   if (live === before) return delta;
-  if (live.tools === before.tools && live.text.startsWith(before.text) && live.reasoning.startsWith(before.reasoning)) {
+  const onlyProseChanged = live.tools === before.tools && live.status === before.status;
+  if (onlyProseChanged && live.text.startsWith(before.text) && live.reasoning.startsWith(before.reasoning)) {
     delta.live = {
       text: live.text.slice(before.text.length),
       reasoning: live.reasoning.slice(before.reasoning.length),

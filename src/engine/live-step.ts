@@ -9,7 +9,9 @@ export const NOTHING_LIVE: Live = { text: "", reasoning: "", tools: [] };
 export function liveAfter(live: Live, event: PortEvent): Live {
   switch (event.type) {
     case "Delta":
-      return { ...live, [event.kind]: live[event.kind] + event.text };
+      return { ...live, [event.kind]: live[event.kind] + event.text, status: undefined };
+    case "Status":
+      return { ...live, status: event.text };
     case "ToolStart": {
       const { call_id, name, subject } = event;
       return { ...live, tools: [...live.tools, { call_id, name, subject, tail: "" }] };
@@ -22,7 +24,9 @@ export function liveAfter(live: Live, event: PortEvent): Live {
       return { ...live, tools };
     }
     case "ToolResult":
-      return { ...live, tools: live.tools.filter((tool) => tool.call_id !== event.call_id) };
+      return { ...live, tools: live.tools.filter((tool) => tool.call_id !== event.call_id), status: undefined };
+    case "Compacted":
+      return { ...live, status: undefined };
     case "AssistantMessage":
     case "Retry":
     case "Done":

@@ -32,6 +32,8 @@ export type ProgressEvent =
   | ({ type: "Delta" } & Delta)
   | { type: "ToolStart"; call_id: string; name: string; subject: string }
   | { type: "ToolOutput"; call_id: string; text: string }
+  /** What the turn waits for, such as "Reading the prompt: 40%". The next delta or result outdates it. */
+  | { type: "Status"; text: string }
   /** The deltas since the last message are void. */
   | { type: "Retry"; message: string; attempt: number; delay_ms: number }
   | { type: "ApprovalNeeded"; approval: Approval };

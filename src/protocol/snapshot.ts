@@ -28,7 +28,7 @@ export type RunningTool = {
 };
 
 /** What the current step has produced so far. It empties as its results enter the transcript. */
-export type Live = { text: string; reasoning: string; tools: RunningTool[] };
+export type Live = { text: string; reasoning: string; tools: RunningTool[]; status?: string };
 
 /** A prompt that the model has not been given yet. */
 export type Prompt = { id: string; text: string };

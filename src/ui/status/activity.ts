@@ -38,7 +38,8 @@ export class ActivityLine implements Part {
 }
 
 function describe({ activity, live, turn_start }: StateSnapshot, now: number): string {
-  const working = (verb: string) => `${verb} · ${formatDuration(now - (turn_start ?? now))} · esc to stop`;
+  const working = (verb: string) =>
+    `${live.status ? safeLine(live.status) : verb} · ${formatDuration(now - (turn_start ?? now))} · esc to stop`;
   switch (activity?.phase) {
     case "retrying": {
       const wait = activity.until > now ? ` in ${formatDuration(activity.until - now + 999)}` : "";
