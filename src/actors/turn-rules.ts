@@ -3,6 +3,7 @@ import { failedResult } from "../context/repair";
 import { DENIED } from "../context/signals";
 import { type LogRecord, note } from "../protocol/log";
 import { ModelError, type Reply } from "../protocol/model";
+import { NOBODY_TO_ASK } from "../protocol/permission";
 
 const FIRST_BACKOFF_MS = 400;
 const LONGEST_BACKOFF_MS = 30_000;
@@ -53,7 +54,8 @@ export function digest(reply: Reply, sofar?: { askedToRedo: boolean; warned: boo
   };
 }
 
-export const denial = (reason?: string) =>
-  reason?.trim()
-    ? `${DENIED}, and says: ${reason}`
-    : `${DENIED}. Do not try it again in another form: go on without it, or ask what they want.`;
+export function denial(reason = "") {
+  if (reason === NOBODY_TO_ASK) return `Denied: ${reason}. Go on without it.`;
+  if (reason.trim()) return `${DENIED}, and says: ${reason}`;
+  return `${DENIED}. Do not try it again in another form: go on without it, or ask what they want.`;
+}

@@ -1,12 +1,10 @@
 import type { Action } from "../protocol/actions";
 import { isTurnEvent, type Outcome, type PortEvent } from "../protocol/events";
+import { NOBODY_TO_ASK } from "../protocol/permission";
 import { oneLine } from "../protocol/text";
 import type { FrontPort } from "./front-port";
 import { print, printJson, warn } from "./output";
 import { endRequested, statusFor } from "./signals";
-
-const NOBODY = "nobody is here to approve it. Go on without it.";
-const STATUS_EVERY_MS = 3000;
 
 /** Runs one piece of work with no screen: its answer goes to stdout and all else to stderr. Returns the exit status. */
 export async function runHeadless(port: FrontPort, action: Action, { json = false }): Promise<number> {
@@ -25,7 +23,8 @@ export async function runHeadless(port: FrontPort, action: Action, { json = fals
   let statusShown = { text: "", at: -Infinity };
   port.events((event) => {
     if (event.type === "Status") {
-      if (event.text === statusShown.text || performance.now() - statusShown.at < STATUS_EVERY_MS) return;
+      if (!event.text || event.text === statusShown.text || performance.now() - statusShown.at < STATUS_EVERY_MS)
+        return;
       statusShown = { text: event.text, at: performance.now() };
       return warn(oneLine(event.text, 160));
     }
@@ -42,7 +41,7 @@ export async function runHeadless(port: FrontPort, action: Action, { json = fals
   // Only a session that the daemon shares with others asks us anything, and it may be asking already.
   if (!port.own) {
     port.subscribe(({ approval }) => {
-      if (approval) port.send({ type: "Approve", id: approval.id, decision: "deny", reason: NOBODY });
+      if (approval) port.send({ type: "Approve", id: approval.id, decision: "deny", reason: NOBODY_TO_ASK });
     });
   }
 

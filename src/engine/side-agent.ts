@@ -6,12 +6,11 @@ import type { Outcome, ProgressEvent } from "../protocol/events";
 import { isMessage, type LogEntry, type LogRecord } from "../protocol/log";
 import type { Logged, Message, Prefix } from "../protocol/message";
 import type { Purpose } from "../protocol/model";
-import type { Mode } from "../protocol/permission";
+import { type Mode, NOBODY_TO_ASK } from "../protocol/permission";
 import type { Prompt } from "../protocol/snapshot";
 import { oneLine } from "../protocol/text";
 import { LogReader } from "../store/log-reader";
 import { LogWriter } from "../store/log-writer";
-import { specOf } from "../tools/spec";
 import type { Tool } from "../tools/tool";
 import type { Workspace } from "../workspace/workspace";
 import { type Agent, turnFor } from "./agent";
@@ -19,6 +18,7 @@ import type { CallPath } from "./call-path";
 import { Ledger } from "./ledger";
 import type { MainAgent } from "./main-agent";
 import type { ModelLink } from "./model-link";
+import { specsFor } from "./small-model";
 
 export type SideAgentOptions = {
   purpose: Purpose;
@@ -64,7 +64,7 @@ export class SideAgent implements Agent {
     this.purpose = purpose;
     this.model = model;
     this.writer = new LogWriter(store.path("agents", `${this.name}.jsonl`));
-    this.fixedPrefix = { system, tools: tools.map(specOf) };
+    this.fixedPrefix = { system, tools: specsFor(model, tools) };
     this.calls = parent.callPath({
       tools: () => tools,
       workspace,
@@ -121,8 +121,7 @@ export class SideAgent implements Agent {
 
   /** Denies the call that waits for an approval, if one does. */
   giveUpAsking() {
-    const reason = "nobody is here to approve it. Go on without it.";
-    if (this.asking) this.hear({ type: "Approve", id: this.asking, decision: "deny", reason });
+    if (this.asking) this.hear({ type: "Approve", id: this.asking, decision: "deny", reason: NOBODY_TO_ASK });
   }
 
   prefix() {

@@ -19,3 +19,6 @@ export type Approval = {
 };
 
 export type Env = Record<string, string | undefined>;
+
+/** The reason for a denial that no person chose. */
+export const NOBODY_TO_ASK = "nobody is here to approve it";

@@ -5,7 +5,7 @@ test("@ completes files, and quotes a path with a space", async () => {
   const screen = await openScreen();
   screen.port.answers.files = () => ["src/main.ts", "日本/a b.txt"];
   await screen.keys.typeText("é me@main @日b");
-  expect(await screen.text()).toContain("› 日本/a b.txt");
+  expect(await screen.text()).toContain("❯ 日本/a b.txt");
   screen.keys.pressEnter();
   await screen.keys.typeText("@smn");
   screen.keys.pressTab();
@@ -16,7 +16,7 @@ test("@ completes files, and quotes a path with a space", async () => {
 test("/ describes commands, and Enter completes a partial one without running it", async () => {
   const screen = await openScreen();
   await screen.keys.typeText("/qui");
-  expect(await screen.text()).toMatch(/› \/quit +Leave zesdex/);
+  expect(await screen.text()).toMatch(/❯ \/quit +Leave zesdex/);
   screen.keys.pressEnter();
   expect(await screen.text()).toContain("❯ /quit");
   screen.keys.pressEnter();

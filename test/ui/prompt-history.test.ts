@@ -37,7 +37,7 @@ test("Ctrl+R finds older matches; Esc restores the draft and Enter takes the mat
   await screen.keys.typeText("unsent");
   screen.keys.pressKey("r", { ctrl: true });
   await screen.keys.typeText("fix");
-  expect(await screen.text()).toContain("› fix the lexer\n   Fix the parser\n");
+  expect(await screen.text()).toContain("❯ fix the lexer\n   Fix the parser\n");
   screen.keys.pressEscape();
   expect(await screen.text()).toContain("❯ unsent");
   screen.keys.pressKey("r", { ctrl: true });
