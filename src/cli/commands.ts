@@ -62,7 +62,7 @@ export const COMMANDS: Command[] = [
     name: "review",
     usage: "",
     about: "have a read-only agent review the latest session's changes",
-    flags: ["resume", "cwd", "model", "provider", "base-url", "json"],
+    flags: ["resume", "cwd", "model", "provider", "base-url", "yes", "json"],
     examples: ["zesdex review"],
     load: () => import("./commands/review"),
   },
@@ -105,6 +105,14 @@ export const COMMANDS: Command[] = [
     flags: ["cwd", "resume", "json", "all"],
     examples: ["zesdex lessons learn", "zesdex lessons accept install-with-pnpm"],
     load: () => import("./commands/lessons"),
+  },
+  {
+    name: "models",
+    usage: "",
+    about: "list what each configured or found provider offers, with window and price",
+    flags: ["provider", "base-url", "json"],
+    examples: ["zesdex models", "zesdex models --provider ollama --json"],
+    load: () => import("./commands/models"),
   },
   {
     name: "attach",

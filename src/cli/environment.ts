@@ -42,6 +42,7 @@ export function sessionOptions(flags: Flags): SessionOptions {
     provider: flags.provider,
     model: flags.model,
     base_url: flags["base-url"],
+    yes: flags.yes,
     add_dirs: flags["add-dir"]?.map(addedFolder),
     max_steps: countFlag("--max-steps", flags["max-steps"]),
   };

@@ -2,7 +2,7 @@ type Flag = { type: "string" | "boolean"; short?: string; multiple?: true; value
 
 export const FLAGS = {
   model: { type: "string", short: "m", value: "NAME", about: "the model to use" },
-  provider: { type: "string", value: "NAME", about: "openai, anthropic, openrouter, gemini, ollama, …" },
+  provider: { type: "string", value: "NAME", about: "openai, anthropic, openrouter, gemini, ollama, local, …" },
   "base-url": { type: "string", value: "URL", about: "the provider's address, such as http://localhost:8080/v1" },
   continue: { type: "boolean", short: "c", about: "go on with this folder's latest session" },
   resume: { type: "string", short: "r", value: "ID", about: "use this session; the start of its id will do" },
@@ -23,6 +23,7 @@ export const FLAGS = {
   description: { type: "string", value: "TEXT", about: "one line that says what it is about" },
   hive: { type: "string", value: "N", about: "have N agents try the task, and let tests pick" },
   verify: { type: "string", value: "CMD", about: "the command that judges the hive's attempts" },
+  yes: { type: "boolean", short: "y", about: "agree to the download that --provider local needs" },
   json: { type: "boolean", about: "print JSON" },
   print: { type: "boolean", short: "p", about: "the same as `zesdex run`" },
   help: { type: "boolean", short: "h", about: "show this help" },
@@ -40,6 +41,7 @@ export const SESSION_FLAGS: FlagName[] = [
   "model",
   "provider",
   "base-url",
+  "yes",
   "continue",
   "resume",
   "cwd",

@@ -38,6 +38,7 @@ export function turnFor(agent: Agent) {
     actions: { allow: (_, rules) => agent.allow(rules) },
     actors: {
       prepare: fromPromise(async ({ input: { records, prompts, messages, step } }) => {
+        await agent.model.settleWindow();
         const entries = agent.append([...records, ...(await agent.prepare(prompts, messages, step))]);
         return { entries, crowded: await agent.model.isCrowded(agent.prefix(), historyAfter(messages, entries)) };
       }),

@@ -9,7 +9,8 @@ import { type Delta, ModelError, type Purpose, type Reply } from "../protocol/mo
 import { type Settings, windowOf } from "../protocol/settings";
 import type { DataFolder } from "../store/data-folder";
 import { saveStatedWindow, statedWindows } from "../store/windows";
-import { type ChosenModel, noKeyMessage } from "./model-choice";
+import type { LocalEngine } from "./local-engine";
+import { type ChosenModel, obstacleTo, servedAt } from "./model-choice";
 
 /** How far short of the real count a quarter of the length can fall, as it does for Chinese. */
 const WORST_UNDERESTIMATE = 6;
@@ -27,19 +28,63 @@ export type Question = {
 /** A session's line to its model. Every request is built here, so every history is repaired first. */
 export class ModelLink {
   readonly meter = new TokenMeter(estimateTokens);
-  private readonly windows: Record<string, number>;
+  /** What servers have stated on an overflow, in any session. */
+  private readonly remembered: Record<string, number>;
+  /** What overflows have shown in this session. */
+  private readonly windows: Record<string, number> = {};
+  private readonly siblings: ModelLink[] = [];
+  private engine?: LocalEngine;
+  private waiting = new AbortController();
 
   constructor(
     public chosen: ChosenModel,
     public settings: Settings,
     private readonly sessionId: string,
     private readonly data: DataFolder,
+    private readonly onStatus: (text: string) => void,
   ) {
-    this.windows = statedWindows(data);
+    this.remembered = statedWindows(data);
   }
 
   get window() {
-    return Math.min(windowOf(this.settings), this.windows[this.windowKey] ?? Infinity);
+    const { served, local } = this.chosen;
+    const stated = local?.window ?? served?.window ?? this.remembered[this.windowKey];
+    return Math.min(windowOf(this.settings), stated ?? Infinity, this.windows[this.windowKey] ?? Infinity);
+  }
+
+  /** A line to another model, which closes with this one. */
+  sibling(chosen: ChosenModel) {
+    const link = new ModelLink(chosen, this.settings, this.sessionId, this.data, this.onStatus);
+    this.siblings.push(link);
+    return link;
+  }
+
+  /** Lets go of the local engine. */
+  async close() {
+    this.stopWaiting();
+    await Promise.all([this.engine?.release(), ...this.siblings.splice(0).map((link) => link.close())]);
+  }
+
+  /** Some models tell their window only once they are loaded. Call this before a step's prefix is built. */
+  async settleWindow() {
+    const { chosen } = this;
+    const { signal } = this.waiting;
+    if (chosen.local) {
+      await this.reach(signal).catch((error) => signal.aborted || Promise.reject(error));
+    } else if (chosen.endpoint && chosen.served?.loaded === false) {
+      if (chosen.served.kind === "ollama") {
+        this.onStatus(`Loading ${chosen.choice.model}`);
+        await (await import("../llm/local-server")).loadInOllama(chosen.endpoint, signal);
+      }
+      chosen.served = (await servedAt(chosen.endpoint)) ?? chosen.served;
+    }
+  }
+
+  /** Ends `settleWindow` early. The turn machine cannot, because it waits for a step that is being logged. */
+  stopWaiting() {
+    this.waiting.abort();
+    this.waiting = new AbortController();
+    for (const link of this.siblings) link.stopWaiting();
   }
 
   /** Whether the next request needs a compaction first. The tokenizer loads only if the answer could depend on it. */
@@ -52,8 +97,7 @@ export class ModelLink {
   }
 
   async ask({ purpose, prefix, messages, signal, onDelta = () => {} }: Question): Promise<Reply> {
-    const { endpoint, choice } = this.chosen;
-    if (!endpoint) throw new Failure(noKeyMessage(choice.provider));
+    const endpoint = await this.reach(signal);
     const promptTokens = this.meter.total(prefix, messages);
     try {
       return await streamReply({
@@ -71,12 +115,25 @@ export class ModelLink {
         onDelta,
       });
     } catch (error) {
+      if (error instanceof ModelError && error.failure.kind === "transient") this.engine?.doubt();
       // Only a request that has tools is a whole history; the others are shrunk by their callers.
       if (error instanceof ModelError && error.failure.kind === "overflow" && prefix.tools.length > 0) {
         this.learnWindow(error.failure.window, promptTokens);
       }
       throw error;
     }
+  }
+
+  private async reach(signal: AbortSignal) {
+    const { chosen, engine: former } = this;
+    const obstacle = obstacleTo(chosen);
+    if (obstacle) throw new Failure(obstacle);
+    this.engine = chosen.local;
+    // Two models may not fit in memory together.
+    if (former !== chosen.local) await former?.release();
+    const endpoint = chosen.endpoint ?? (await chosen.local?.endpoint({ signal, onProgress: this.onStatus }));
+    if (!endpoint) throw new Failure(`${chosen.choice.provider} has no address.`);
+    return endpoint;
   }
 
   /** After this, the request that overflowed is either crowded or has a smaller output limit. */

@@ -1,12 +1,12 @@
 import { PRESETS } from "../llm/presets";
 import type { Adjustment } from "../protocol/actions";
 import { messageOf, UsageError } from "../protocol/errors";
-import type { ModelChoice } from "../protocol/model";
 import type { Env } from "../protocol/permission";
+import type { Login } from "../protocol/queries";
 import type { Settings } from "../protocol/settings";
 import { savedKeys, saveKey } from "../store/keys";
 import { saveSettings } from "../store/settings";
-import { chooseModel, configuredProvider, type Sources } from "./model-choice";
+import { type ChosenModel, chooseModel, configuredProvider, obstacleTo, type Sources } from "./model-choice";
 import { checkedSettings } from "./session-plan";
 import type { Surroundings } from "./surroundings";
 
@@ -28,35 +28,52 @@ export class Preferences {
     return this.inTurn(() => this.apply(adjustment));
   }
 
+  sources(flags: Sources["flags"] = {}): Sources {
+    const { data, model, options } = this.around;
+    const { settings, chosen } = model;
+    return {
+      data,
+      cwd: options.cwd,
+      flags: { yes: options.yes, ...flags },
+      logged: chosen.choice,
+      env: this.env,
+      settings,
+      keys: savedKeys(data),
+    };
+  }
+
   /** The model that `flags` name, taking what they leave out from the present one where that makes sense. */
-  choose(flags: Partial<ModelChoice>, overrides: Partial<Sources> = {}) {
-    const { data, model } = this.around;
-    const sources = { flags, logged: model.chosen.choice, env: this.env, settings: model.settings };
-    return chooseModel({ ...sources, keys: savedKeys(data), ...overrides });
+  async choose(flags: Sources["flags"], overrides: Partial<Sources> = {}) {
+    const chosen = await chooseModel({ ...this.sources(flags), ...overrides });
+    const present = this.around.model.chosen;
+    // The present one has the user's consent to its download, and a hold on the engine.
+    const same =
+      chosen.local && present.local && !present.local.question && chosen.choice.model === present.choice.model;
+    return same ? present : chosen;
   }
 
   /** Changes the model as flags do: for this session only. */
-  override(flags: Partial<ModelChoice>) {
+  override(flags: Sources["flags"]) {
     return this.inTurn(async () => {
       this.around.model.chosen = await this.choose(flags);
     });
   }
 
   /** Tries `key` with the provider; if it works, keeps it and changes to that provider. */
-  async login(provider: string, key = "") {
+  async login({ provider, key = "", model, base_url, yes }: Login) {
     const { data } = this.around;
     const variable = key.trim() && PRESETS[provider]?.keyVariable;
     // A key that was just typed beats one in the environment, for this session.
     const env = variable ? { ...this.env, [variable]: undefined } : this.env;
     const chosen = await this.choose(
-      { provider },
+      { provider, model, base_url, yes },
       { env, keys: { ...savedKeys(data), ...(variable && { [provider]: key }) } },
     );
-    if (!chosen.endpoint) throw new UsageError("Paste the provider's API key.");
-    await (await import("../llm/models")).checkKey(chosen.endpoint);
+    if (obstacleTo(chosen)) throw new UsageError(chosen.local?.question ?? "Paste the provider's API key.");
+    if (chosen.endpoint) await (await import("../llm/models")).checkKey(chosen.endpoint);
     if (variable) saveKey(data, provider, key.trim());
     this.env = env;
-    await this.adjust({ type: "SetModel", provider, model: chosen.choice.model });
+    await this.inTurn(async () => this.adopt(chosen));
     return chosen.choice.model;
   }
 
@@ -76,7 +93,7 @@ export class Preferences {
     const { data, model } = this.around;
     switch (adjustment.type) {
       case "SetModel":
-        return this.setModel(adjustment);
+        return this.adopt(await this.choose({ provider: adjustment.provider, model: adjustment.model.trim() }));
       case "SetEffort":
         return this.change({ effort: adjustment.effort });
       case "SetTheme":
@@ -90,17 +107,16 @@ export class Preferences {
     }
   }
 
-  private async setModel(flags: { provider?: string; model: string }) {
-    const { data, model } = this.around;
-    const chosen = await this.choose({ ...flags, model: flags.model.trim() });
+  private adopt(chosen: ChosenModel) {
+    const { model } = this.around;
     const { choice } = chosen;
-    if (!chosen.endpoint && model.chosen.endpoint)
+    if (!chosen.local && obstacleTo(chosen) && !obstacleTo(model.chosen))
       throw new UsageError(`${choice.provider} has no key. Add one with /login.`);
     model.chosen = chosen;
+    if (chosen.local?.question) return;
 
     const { settings } = model;
-    const sameProvider =
-      choice.provider === configuredProvider({ flags: {}, env: this.env, settings, keys: savedKeys(data) });
+    const sameProvider = choice.provider === configuredProvider(this.sources());
     // An address from a flag is never saved, and one in the settings must not pass to another provider, with its key.
     if (choice.base_url || (!sameProvider && (settings.base_url || settings.api))) return;
     this.change(

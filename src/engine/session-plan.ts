@@ -10,7 +10,7 @@ import { earlierSession, realFolder } from "../store/session-choice";
 import { refuseIfNewer } from "../store/session-info";
 import { loadSettings, settingsPath } from "../store/settings";
 import { ruleError } from "../tools/permission";
-import { type ChosenModel, chooseModel, noKeyMessage } from "./model-choice";
+import { type ChosenModel, chooseModel, obstacleTo } from "./model-choice";
 
 /** Everything that is decided, and can be wrong, before a session's files are touched. */
 export type SessionPlan = {
@@ -34,9 +34,17 @@ export async function planSession(data: DataFolder, options: SessionOptions, def
   const earlier = earlierSession(data, options);
   if (earlier) refuseIfNewer(data, earlier);
   const cwd = realFolder(earlier?.cwd && fs.existsSync(earlier.cwd) ? earlier.cwd : options.cwd);
-  const chosen = await chooseModel({ flags: options, logged: earlier?.choice, env, settings, keys: savedKeys(data) });
-  if (!chosen.endpoint && options.unattended && !options.offline)
-    throw new UsageError(noKeyMessage(chosen.choice.provider));
+  const chosen = await chooseModel({
+    data,
+    cwd,
+    flags: options,
+    logged: earlier?.choice,
+    env,
+    settings,
+    keys: savedKeys(data),
+  });
+  const obstacle = options.unattended && !options.offline && obstacleTo(chosen);
+  if (obstacle) throw new UsageError(obstacle);
   const worktree = earlier?.merged ? undefined : earlier?.worktree;
   return {
     data,

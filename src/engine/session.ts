@@ -20,6 +20,7 @@ import { errandsFor } from "./errands";
 import { liveAfter, NOTHING_LIVE } from "./live-step";
 import { loadHistory } from "./load-history";
 import { MainAgent } from "./main-agent";
+import { obstacleTo } from "./model-choice";
 import { ModelLink } from "./model-link";
 import { unsentPrompt } from "./recovery";
 import type { SessionPlan } from "./session-plan";
@@ -68,7 +69,7 @@ export class Session {
       store: new SessionStore(data, id, cwd),
       workspace: new Workspace(site.root, env),
       project: projectRoot(cwd),
-      model: new ModelLink(chosen, settings, id, data),
+      model: new ModelLink(chosen, settings, id, data, (text) => this.publish({ type: "Status", text })),
       mode: () => this.context.mode,
       record: (records) => {
         const events = eventsFor(this.agent.append(records), this.messages);
@@ -133,6 +134,7 @@ export class Session {
   }
 
   send(action: SessionAction) {
+    if (action.type === "Cancel") this.around.model.stopWaiting();
     if (this.actor.getSnapshot().status === "active") {
       return this.actor.send(
         action.type === "Submit" && action.hive ? { type: "Hive", text: action.text, ...action.hive } : action,
@@ -150,6 +152,7 @@ export class Session {
   /** Cancels the turn, ends the session's processes and releases its lock. */
   async close() {
     if (this.actor.getSnapshot().status !== "active") return;
+    this.around.model.stopWaiting();
     this.actor.send({ type: "Close" });
     await waitFor(this.actor, (state) => state.status === "done");
   }
@@ -203,8 +206,8 @@ export class Session {
   }
 
   private async shutDown(handOver?: HandOver) {
-    const { workspace, store } = this.around;
-    await Promise.all([workspace.close(), this.agent.close()]);
+    const { workspace, store, model } = this.around;
+    await Promise.all([workspace.close(), this.agent.close()]).finally(() => model.close());
     try {
       const unsent = this.context.queued.map(({ text }) => unsentPrompt(text));
       this.agent.append(handOver ? [{ type: "handover", ...handOver }] : unsent);
@@ -271,7 +274,7 @@ export class Session {
       model: model.chosen.choice.model,
       effort: model.settings.effort,
       theme: model.settings.theme,
-      needs_login: !model.chosen.endpoint,
+      needs_login: obstacleTo(model.chosen) !== undefined,
       mode,
       transcript: transcript.entries(),
       transcript_epoch: transcript.epoch,

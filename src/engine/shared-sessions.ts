@@ -41,8 +41,8 @@ export class SharedSessions implements SessionSource {
     this.reconsider(seat);
     if (!asked.unattended) session.around.options.unattended = false;
     if (asked.mode) session.send({ type: "SetMode", mode: asked.mode });
-    const { provider, model, base_url } = asked;
-    if (provider || model || base_url) await session.preferences.override({ provider, model, base_url });
+    const { provider, model, base_url, yes } = asked;
+    if (provider || model || base_url) await session.preferences.override({ provider, model, base_url, yes });
     return session;
   }
 

@@ -57,7 +57,7 @@ function addressOf({ provider, base_url }: ModelChoice, preset: Preset | undefin
   throw new UsageError(`Unknown provider "${provider}". Choose one of ${known}, or give its address with --base-url.`);
 }
 
-function parseUrl(text: string, source: string) {
+export function parseUrl(text: string, source: string) {
   const url = URL.parse(text);
   if (url?.protocol === "http:" || url?.protocol === "https:") return url;
   throw new UsageError(`${source} is "${text}", which is not an http(s) URL. Write it like http://localhost:8080/v1.`);

@@ -20,7 +20,7 @@ export async function listModels(endpoint: Endpoint, signal?: AbortSignal): Prom
   // Ollama with no models has `data: null`.
   const entries = isRecord(body) && "data" in body ? (body.data ?? []) : body;
   if (!Array.isArray(entries)) throw wrongServer(endpoint, url, "did not answer with a list of models");
-  return entries.filter(isRecord).flatMap(describe);
+  return entries.filter(isRecord).flatMap(describeModel);
 }
 
 /** Throws a `ModelError` unless the server answers, and takes the key. */
@@ -42,7 +42,7 @@ async function download(endpoint: Endpoint, url: URL, cancel?: AbortSignal) {
   }
 }
 
-function describe(entry: Record<string, unknown>): ModelInfo[] {
+export function describeModel(entry: Record<string, unknown>): ModelInfo[] {
   const { id, meta, pricing } = entry;
   if (typeof id !== "string") return [];
   const sizes = [isRecord(meta) && meta.n_ctx, ...WINDOW_FIELDS.map((field) => entry[field])];

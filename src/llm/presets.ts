@@ -19,6 +19,8 @@ export type Quirks = {
   headerVariables?: Record<string, string>;
   /** What to ask for to try a key, where the list of models is public. */
   keyCheckPath?: string;
+  /** It reports how much of the prompt it has read, when asked with `return_progress`. */
+  promptProgress?: true;
   /** How to give a local server a larger context window. */
   windowSetting?: string;
 };
@@ -130,6 +132,6 @@ export const PRESETS: Record<string, Preset> = {
     baseUrl: "http://127.0.0.1:8080/v1",
     baseUrlVariable: "LLAMACPP_BASE_URL",
     api: "chat",
-    quirks: { windowSetting: "--ctx-size" },
+    quirks: { windowSetting: "--ctx-size", promptProgress: true },
   },
 };

@@ -6,6 +6,9 @@ export type Effort = (typeof EFFORTS)[number];
 
 export type Purpose = "turn" | "worker" | "subagent" | "review" | "compaction" | "reflection" | "judge";
 
+/** The provider whose models zesdex downloads and runs itself. */
+export const LOCAL = "local";
+
 /** Which model a session talks to. It holds no key, so it can be logged. */
 export type ModelChoice = { provider: string; model: string; base_url?: string; api?: Api };
 

@@ -14,7 +14,16 @@ export type ProviderOffer = {
 };
 
 /** `price` is in dollars for a million tokens. */
-export type ModelOffer = { provider: string; id: string; window?: number; price?: { input: number; output: number } };
+export type ModelOffer = {
+  provider: string;
+  id: string;
+  window?: number;
+  price?: { input: number; output: number };
+  /** Where the provider's name alone does not lead to the server. */
+  base_url?: string;
+  /** False if a local server has yet to load it, so that `window` is only expected. */
+  loaded?: boolean;
+};
 
 export type FileDiff = {
   path: string;
@@ -24,6 +33,9 @@ export type FileDiff = {
 
 /** `waiting` is for an approval. */
 export type SessionState = "working" | "waiting" | "idle";
+
+/** `yes` agrees to the download that the `download` query described. */
+export type Login = { provider: string; key?: string; model?: string; base_url?: string; yes?: boolean };
 
 type Nothing = Record<never, never>;
 
@@ -57,7 +69,11 @@ export type Queries = {
   /** From the current provider, then each other that has a key. `problems` names those that did not answer. */
   models: { request: Nothing; answer: { models: ModelOffer[]; problems: string[] } };
   /** Checks the key with the provider. If it works, it is saved and the session changes to that provider. */
-  login: { request: { provider: string; key?: string }; answer: { model: string } };
+  login: { request: Login; answer: { model: string } };
+  /** The models of local servers, best first. None are looked for once a key or a provider is set. */
+  found: { request: Nothing; answer: ModelOffer[] };
+  /** Which model the provider `local` would run, and what to ask the user if that takes a download. */
+  download: { request: Nothing; answer: { model: string; question?: string } };
   /** What fills the window, largest part first. */
   context: { request: Nothing; answer: { window: number; total: number; parts: { label: string; tokens: number }[] } };
   cost: { request: Nothing; answer: ({ model: string; purpose: Purpose; requests: number } & Usage)[] };

@@ -16,6 +16,8 @@ export const SessionOptions = z.object({
   /** Further folders that count as part of the workspace. */
   add_dirs: z.array(z.string().startsWith("/", "must be an absolute path")).optional(),
   max_steps: z.int().positive().optional(),
+  /** Agrees to what a local model needs downloaded. */
+  yes: z.boolean().optional(),
   /** Gives a new session its own git worktree. */
   worktree: z.boolean().optional(),
   /** Goes on with a turn that another process handed over. */

@@ -46,7 +46,7 @@ export type StateSnapshot = {
   effort: Effort;
   mode: Mode;
   theme: ThemeName;
-  /** The provider has no key, so a prompt would fail until the `login` query succeeds. */
+  /** The provider has no key, or a download waits for consent, so a prompt would fail until the `login` query succeeds. */
   needs_login: boolean;
 
   /** The newest entries, 200 by default. */

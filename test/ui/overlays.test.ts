@@ -11,6 +11,7 @@ const PROVIDERS = [
 async function open(...args: Parameters<typeof openScreen>) {
   const screen = await openScreen(...args);
   screen.port.answers.providers = () => PROVIDERS;
+  screen.port.answers.found = () => [];
   const see = async () => {
     await Bun.sleep(0);
     return screen.text();
@@ -131,6 +132,7 @@ test("with no key, a prompt is kept while the user logs in, and the key never sh
   expect(await screen.see()).toContain("Choose a provider");
   screen.keys.pressEscape();
   expect(await screen.run("Fix the build")).toContain("OpenAI");
+  screen.keys.pressArrow("down");
   screen.keys.pressEnter();
   expect(await screen.run("sk-bad")).toContain("Refused •••");
   await screen.keys.pasteBracketedText(" sk-good\n");
@@ -181,4 +183,19 @@ test("an answer from before plan mode is no plan, and a typed reply approves not
   screen.port.append({ role: "assistant", content: "1. Do it" });
   await screen.run("yes, but shorter");
   expect(screen.port.sent).toEqual([{ type: "Submit", text: "yes, but shorter" }]);
+});
+
+test("found models come first, then a download that waits for a yes, then keys", async () => {
+  const screen = await open({ needs_login: true });
+  const logins = [];
+  screen.port.answers.found = () => [{ provider: "ollama", id: "qwen3", window: 8000 }];
+  screen.port.answers.download = () => ({ model: "small", question: "This downloads small (1.1 GB)." });
+  screen.port.answers.login = (request) => ({ model: String(logins.push(request)) });
+  screen.keys.pressEscape();
+  expect(await screen.run("/login")).toMatch(/qwen3.*Local model.*OpenAI/s);
+  expect(await screen.run("Local model")).toContain("1.1 GB");
+  expect(logins).toEqual([]);
+  screen.keys.pressKey("y");
+  await screen.see();
+  expect(logins).toEqual([{ type: "login", provider: "local", model: "small", yes: true }]);
 });

@@ -11,7 +11,6 @@ import { TEST_PATTERNS } from "../../workspace/project-tests";
 import { applyOnto } from "../../workspace/worktrees/apply";
 import { snapshotFiles } from "../../workspace/worktrees/snapshot";
 import type { MainAgent } from "../main-agent";
-import { ModelLink } from "../model-link";
 import { Cell } from "./cell";
 import { guardAgainstDeath, hivePrefix } from "./leftovers";
 import { type Terms, Worker } from "./worker";
@@ -169,12 +168,12 @@ export class Colony {
   }
 
   private async modelFor(index: number) {
-    const { model, preferences, around } = this.agent;
+    const { model, preferences } = this.agent;
     const { models } = this.settings;
     const named = models[index % models.length];
     if (!named) return model;
     const chosen = await preferences.choose(typeof named === "string" ? { model: named } : named);
-    return new ModelLink(chosen, model.settings, around.store.id, around.data);
+    return model.sibling(chosen);
   }
 
   private changed() {

@@ -12,7 +12,7 @@ import { contextParts } from "./context";
 import { costByModel } from "./cost";
 import { sessionDiff } from "./diff";
 import { exportSession } from "./export";
-import { modelOffers, providerOffers } from "./offers";
+import { downloadOffer, foundOffers, modelOffers, providerOffers } from "./offers";
 import { sideAgents, sideTranscript } from "./side-agents";
 
 type Handlers = {
@@ -51,7 +51,9 @@ const HANDLERS: Handlers = {
   agent: ({ around }, { name }) => sideTranscript(around.store, name),
   providers: ({ around }) => providerOffers(around.data, around.workspace.env),
   models: modelOffers,
-  login: async ({ preferences }, { provider, key }) => ({ model: await preferences.login(provider, key) }),
+  login: async ({ preferences }, request) => ({ model: await preferences.login(request) }),
+  found: foundOffers,
+  download: downloadOffer,
   context: contextParts,
   cost: ({ around }) => costByModel(around.store.entries()),
   turns: ({ agent }) =>

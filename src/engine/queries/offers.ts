@@ -1,10 +1,11 @@
-import { listModels } from "../../llm/models";
 import { PRESETS } from "../../llm/presets";
-import { messageOf } from "../../protocol/errors";
+import { LOCAL } from "../../protocol/model";
 import type { Env } from "../../protocol/permission";
 import type { Answer } from "../../protocol/queries";
 import type { DataFolder } from "../../store/data-folder";
 import { savedKeys } from "../../store/keys";
+import { isUndecided } from "../model-choice";
+import { allOffers } from "../model-offers";
 import type { Session } from "../session";
 
 export function providerOffers(data: DataFolder, env: Env): Answer<"providers"> {
@@ -17,18 +18,15 @@ export function providerOffers(data: DataFolder, env: Env): Answer<"providers"> 
   }));
 }
 
-export async function modelOffers({ around, preferences }: Session): Promise<Answer<"models">> {
-  const withKey = providerOffers(around.data, around.workspace.env).filter((offer) => offer.has_key);
-  const providers = new Set([around.model.chosen.choice.provider, ...withKey.map(({ id }) => id)]);
-  const problems: string[] = [];
-  const lists = [...providers].map(async (provider) => {
-    try {
-      const { endpoint } = await preferences.choose({ provider });
-      return (endpoint ? await listModels(endpoint) : []).map((model) => ({ provider, ...model }));
-    } catch (error) {
-      problems.push(`${provider}: ${messageOf(error)}`);
-      return [];
-    }
-  });
-  return { models: (await Promise.all(lists)).flat(), problems };
+export const modelOffers = ({ preferences }: Session) => allOffers(preferences.sources());
+
+export async function foundOffers({ preferences, around }: Session): Promise<Answer<"found">> {
+  const sources = preferences.sources();
+  const undecided = isUndecided({ ...sources, flags: around.options });
+  return undecided ? (await import("../../llm/discovery")).discoverModels(sources.env) : [];
+}
+
+export async function downloadOffer({ preferences }: Session): Promise<Answer<"download">> {
+  const { choice, local } = await preferences.choose({ provider: LOCAL });
+  return { model: choice.model, question: local?.question };
 }

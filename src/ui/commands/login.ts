@@ -1,26 +1,71 @@
-import type { ProviderOffer } from "../../protocol/queries";
+import { messageOf } from "../../protocol/errors";
+import { LOCAL } from "../../protocol/model";
+import type { ModelOffer, ProviderOffer } from "../../protocol/queries";
 import type { App } from "../app";
+import { confirm } from "../overlays/confirm";
 import { openInput } from "../overlays/input";
 import { openPicker } from "../overlays/picker";
+import type { Row } from "../overlays/rows";
 import type { Command } from "./command";
+import { connectFound, describeOffer } from "./model";
 
-export const login: Command = { name: "login", description: "Choose a provider and give its key", run: openLogin };
+/** More would push the other ways out of sight; /model lists them all. */
+const MOST_FOUND = 6;
 
+export const login: Command = { name: "login", description: "Choose a provider and give its key", run: pickProvider };
+
+type Way = Row & { take(): unknown };
+
+/** Asks for whatever the session lacks before it can take a prompt. */
 export function openLogin(app: App) {
-  return openPicker(app, {
+  if (app.snapshot.provider !== LOCAL) return pickProvider(app);
+  return offerDownload(app).catch((error) => app.toast(messageOf(error), "error"));
+}
+
+function pickProvider(app: App) {
+  return openPicker<Way>(app, {
     title: app.snapshot.needs_login ? "Welcome. Choose a provider" : "Choose a provider",
-    items: () => app.port.query({ type: "providers" }),
-    row: (offer) => ({
-      label: offer.label,
-      detail: offer.key_variable ? (offer.has_key ? "has a key" : "needs a key") : "local, needs no key",
-      current: offer.id === app.snapshot.provider && !app.snapshot.needs_login,
-    }),
-    choose(offer) {
-      if (offer.key_variable) return askForKey(app, offer);
-      app.toast(`Looking for ${offer.label}…`);
-      return connect(app, offer);
+    async items() {
+      const [found, providers] = await Promise.all([
+        // A mistake in where to look must not bar the other ways in.
+        app.port.query({ type: "found" }).catch((error) => {
+          app.toast(messageOf(error), "error");
+          return [];
+        }),
+        app.port.query({ type: "providers" }),
+      ]);
+      const download = { label: "Local model", detail: "a download, needs no key", take: () => offerDownload(app) };
+      const keyless = [...found.slice(0, MOST_FOUND).map((offer) => foundWay(app, offer)), download];
+      const rest = providers.map((offer) => providerWay(app, offer));
+      return app.snapshot.needs_login ? [...keyless, ...rest] : [...rest, ...keyless];
     },
+    row: ({ take, ...row }) => row,
+    choose: (way) => way.take(),
   });
+}
+
+const foundWay = (app: App, offer: ModelOffer): Way => ({
+  label: offer.id,
+  detail: `found · ${describeOffer(offer)}`,
+  take: () => connectFound(app, offer),
+});
+
+const providerWay = (app: App, offer: ProviderOffer): Way => ({
+  label: offer.label,
+  detail: offer.key_variable ? (offer.has_key ? "has a key" : "needs a key") : "local, needs no key",
+  current: offer.id === app.snapshot.provider && !app.snapshot.needs_login,
+  take() {
+    if (offer.key_variable) return askForKey(app, offer);
+    app.toast(`Looking for ${offer.label}…`);
+    return connect(app, offer);
+  },
+});
+
+async function offerDownload(app: App) {
+  const { model, question } = await app.port.query({ type: "download" });
+  if (question && !(await confirm(app, { title: "Download a model?", message: question, verb: "download" }))) return;
+  await app.port.query({ type: "login", provider: LOCAL, model, yes: question !== undefined });
+  app.toast(question ? "The download starts with your next prompt" : `Using ${model}`);
 }
 
 /** Asks for a key in place of sending a prompt that would fail. Commands need no key. */

@@ -1,4 +1,5 @@
 import type { ModelOffer } from "../../protocol/queries";
+import type { App } from "../app";
 import { openPicker } from "../overlays/picker";
 import { formatTokens } from "../status/format";
 import type { Command } from "./command";
@@ -10,8 +11,10 @@ export const model: Command = {
   name: "model",
   description: "Choose the model",
   run(app, argument) {
-    const choose = ({ id, provider }: Candidate) =>
-      app.port.send({ type: "SetModel", model: id, ...(provider && { provider }) });
+    const choose = ({ id, provider, base_url }: Candidate) =>
+      provider && base_url
+        ? connectFound(app, { id, provider, base_url })
+        : app.port.send({ type: "SetModel", model: id, ...(provider && { provider }) });
     if (argument !== "") return choose({ id: argument });
 
     let problems: string[] = [];
@@ -24,7 +27,7 @@ export const model: Command = {
       },
       row: (offer) => ({
         label: offer.id,
-        detail: describe(offer),
+        detail: describeOffer(offer),
         current: offer.id === app.snapshot.model && offer.provider === app.snapshot.provider,
       }),
       typed: (id) => ({ id }),
@@ -35,7 +38,12 @@ export const model: Command = {
   },
 };
 
-function describe({ provider, window, price }: Candidate) {
+export async function connectFound(app: App, { provider, id, base_url }: ModelOffer) {
+  await app.port.query({ type: "login", provider, model: id, base_url });
+  app.toast(`Using ${id}`);
+}
+
+export function describeOffer({ provider, window, price }: Candidate) {
   if (!provider) return "use this name";
   const dollars = (amount: number) => `$${Number(amount.toFixed(3))}`;
   const cost = price && `${dollars(price.input)} in, ${dollars(price.output)} out per 1M`;

@@ -1,0 +1,34 @@
+import { allOffers } from "../../engine/model-offers";
+import { checkedSettings } from "../../engine/session-plan";
+import { UsageError } from "../../protocol/errors";
+import type { ModelOffer } from "../../protocol/queries";
+import { savedKeys } from "../../store/keys";
+import type { Invocation } from "../commands";
+import { dataFolder, workingFolder } from "../environment";
+import { print, printJson, warn } from "../output";
+import { columns } from "../table";
+
+export default async function models({ flags, words }: Invocation) {
+  if (words.length > 0) throw new UsageError("`zesdex models` takes no arguments. Name a provider with --provider.");
+  const data = dataFolder();
+  const { models, problems } = await allOffers({
+    data,
+    cwd: workingFolder(flags),
+    flags: { provider: flags.provider, base_url: flags["base-url"] },
+    env: process.env,
+    settings: await checkedSettings(data),
+    keys: savedKeys(data),
+  });
+  if (flags.json) printJson(models);
+  else if (models.length > 0) print(columns([["PROVIDER", "MODEL", "WINDOW", "$/1M IN, OUT", ""], ...models.map(row)]));
+  for (const problem of problems) warn(problem);
+  if (models.length > 0) return 0;
+  if (problems.length > 0) return 1;
+  warn("No models were found. Set an API key, start Ollama, LM Studio or llama.cpp, or run `zesdex --provider local`.");
+  return 0;
+}
+
+function row({ provider, id, window, price, base_url, loaded }: ModelOffer) {
+  const size = window ? `${loaded === false ? "~" : ""}${window.toLocaleString("en-US")}` : "-";
+  return [provider, id, size, price ? `${price.input}, ${price.output}` : "-", base_url ?? ""];
+}

@@ -1,0 +1,135 @@
+import { isRecord, parseJson } from "./complaint";
+import type { Endpoint } from "./endpoint";
+import { readText, send } from "./http";
+import { describeModel, type ModelInfo } from "./models";
+
+export type ServedModel = ModelInfo & {
+  /** False if the server has yet to load it, and then `window` is what it is expected to get. */
+  loaded?: boolean;
+  callsTools?: boolean;
+  /** Of its weights. */
+  bytes?: number;
+};
+
+export type LocalServer = { provider: string; models: ServedModel[] };
+
+type Json = Record<string, unknown>;
+type Listed = ServedModel & { embeds?: boolean };
+type Ask = (path: string, body?: Json) => Promise<Json | undefined>;
+
+/** The provider's name for a server that is only known to speak chat completions. */
+export const PLAIN_SERVER = "server";
+
+const ANSWER_MS = 1500;
+const LOADING_MS = 300_000;
+const LARGEST_ANSWER = 4 * 1024 * 1024;
+const MOST_DETAILED = 40;
+/** What Ollama and LM Studio give a model that they load on demand, unless they were told otherwise. */
+const ON_DEMAND_WINDOW = 4096;
+const NOT_FOR_CHAT = /embed|rerank|minilm|(^|[/_-])(bge|e5|gte)-/i;
+
+const field = (value: unknown, name: string) => (isRecord(value) ? value[name] : undefined);
+const records = (value: unknown) => (Array.isArray(value) ? value.filter(isRecord) : []);
+const size = (value: unknown) =>
+  Number(value) >= 1 && Number(value) < Infinity ? Math.floor(Number(value)) : undefined;
+const has = (list: unknown, item: string) => (Array.isArray(list) ? list.includes(item) : undefined);
+
+/** Goes by the name, for servers that do not say. */
+export const isForChat = (id: string) => !NOT_FOR_CHAT.test(id);
+
+/** Ollama takes `qwen3` for `qwen3:latest`. */
+export const isNamed = (id: unknown, name: string) => id === name || id === `${name}:latest`;
+
+/** Paths start beside `/v1`, where each kind of server has its own endpoints. A failure is no answer. */
+function asker(endpoint: Endpoint, limitMs: number, cancel?: AbortSignal): Ask {
+  return async (path, body) => {
+    const url = new URL(endpoint.baseUrl);
+    url.pathname = url.pathname.replace(/(\/v1)?\/*$/, "") + path;
+    const limit = AbortSignal.timeout(limitMs);
+    const request = {
+      signal: cancel ? AbortSignal.any([cancel, limit]) : limit,
+      headers: { "content-type": "application/json" },
+    };
+    const response = await send(endpoint, url, { ...request, body: JSON.stringify(body) }).catch(() => undefined);
+    const answer = response && parseJson(await readText(response, LARGEST_ANSWER));
+    return isRecord(answer) ? answer : undefined;
+  };
+}
+
+/** What kind of server this is, and its chat models; undefined if it is none. Details are read for `only`, or for all. */
+export async function inspectServer(endpoint: Endpoint, only?: string): Promise<LocalServer | undefined> {
+  const ask = asker(endpoint, ANSWER_MS);
+  const [list, props, studio, tags] = await Promise.all(
+    ["/v1/models", "/props", "/api/v0/models", "/api/tags"].map((path) => ask(path)),
+  );
+  const server = (provider: string, models: Listed[]) => ({
+    provider,
+    models: models
+      .filter(({ id, embeds }) => (embeds === undefined ? isForChat(id) : !embeds))
+      .map(({ embeds, ...model }) => model),
+  });
+  const listed = records(list?.data).flatMap(describeModel);
+  // llama.cpp imitates some of Ollama's endpoints, so it is ruled out first.
+  if (props?.default_generation_settings || props?.n_ctx) return server("llamacpp", llamaModels(listed, props));
+  if (records(studio?.data).some((entry) => entry.state))
+    return server("lmstudio", records(studio?.data).map(studioModel));
+  if (Array.isArray(tags?.models)) return server("ollama", await ollamaModels(ask, records(tags.models), only));
+  return Array.isArray(list?.data) ? server(PLAIN_SERVER, listed) : undefined;
+}
+
+/** Has Ollama load the model, since only then does it tell the window. */
+export async function loadInOllama(endpoint: Endpoint, signal: AbortSignal) {
+  await asker(endpoint, LOADING_MS, signal)("/api/generate", { model: endpoint.model, stream: false });
+}
+
+function llamaModels(listed: ModelInfo[], props: Json): Listed[] {
+  const window = size(field(props.default_generation_settings, "n_ctx") ?? props.n_ctx);
+  const tools = field(props.chat_template_caps, "supports_tool_calls");
+  const callsTools = typeof tools === "boolean" ? tools : undefined;
+  // As a router it has no window of its own, and loads models on demand.
+  return window ? listed.map(({ id }) => ({ id, window, loaded: true, callsTools })) : listed;
+}
+
+function studioModel(entry: Json): Listed {
+  const loaded = entry.state === "loaded";
+  const most = size(entry.max_context_length) ?? Infinity;
+  return {
+    id: String(entry.id),
+    window: loaded ? size(entry.loaded_context_length ?? most) : Math.min(most, ON_DEMAND_WINDOW),
+    loaded,
+    callsTools: has(entry.capabilities, "tool_use"),
+    embeds: String(entry.type).startsWith("embed") || undefined,
+  };
+}
+
+async function ollamaModels(ask: Ask, tags: Json[], only?: string): Promise<Listed[]> {
+  const nameOf = (entry: Json) => String(entry.name ?? entry.model);
+  const running = ask("/api/ps");
+  // Its cloud models would send the user's code away, which nobody who looks for a local one expects.
+  const wanted = tags.filter((tag) => (only ? isNamed(nameOf(tag), only) : !tag.remote_host));
+  const described = wanted.map(async (tag, index) => {
+    const id = nameOf(tag);
+    const shown = index < MOST_DETAILED ? await ask("/api/show", { model: id }) : undefined;
+    const live = records((await running)?.models).find((entry) => nameOf(entry) === id);
+    const facts = Object.entries(isRecord(shown?.model_info) ? shown.model_info : {});
+    const most = size(facts.find(([name]) => name.endsWith(".context_length"))?.[1]) ?? Infinity;
+    const configured = size(/^\s*num_ctx\s+(\d+)/m.exec(String(shown?.parameters))?.[1]);
+    const expected = tag.remote_host ? size(most) : Math.min(most, configured ?? ON_DEMAND_WINDOW);
+    return {
+      id,
+      window: size(live?.context_length) ?? expected,
+      loaded: Boolean(live || tag.remote_host),
+      callsTools: has(shown?.capabilities, "tools"),
+      embeds: has(shown?.capabilities, "embedding"),
+      bytes: size(tag.size),
+    };
+  });
+  return Promise.all(described);
+}
+
+/** A model that cannot call tools is no agent, loaded or not. Among the rest, one that is loaded is known to fit. */
+export function bestFirst<Model extends ServedModel>(models: Model[]) {
+  const merits = ({ callsTools, loaded }: Model) =>
+    (callsTools === false ? 0 : 4) + (loaded === false ? 0 : 2) + (callsTools ? 1 : 0);
+  return models.toSorted((a, b) => merits(b) - merits(a) || (b.bytes ?? 0) - (a.bytes ?? 0));
+}
