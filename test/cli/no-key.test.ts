@@ -74,3 +74,22 @@ test("a cancel ends the wait for a model to load", async () => {
   port.send({ type: "Cancel" });
   expect(await outcome).toBe("cancelled");
 });
+
+test("a download needs consent: run exits 2 with the size, and the interface is asked", async () => {
+  const user = newcomer();
+  // With no llama-server to be found, the engine is what would be downloaded.
+  user.env.PATH = user.env.PATH.split(":")
+    .filter((PATH) => !Bun.which("llama-server", { PATH }))
+    .join(":");
+  user.write({ "empty.gguf": `GGUF\x03${"\0".repeat(19)}` });
+  const { status, stderr } = await user.zesdex(["run", "--provider", "local", "-m", "./empty.gguf", "Go"]);
+  expect(status).toBe(2);
+  expect(stderr).toMatch(/downloads .* \(\d+ MB\).*--yes/s);
+
+  const { port, snapshot } = await openPort(user, { provider: "local", model: "./empty.gguf" });
+  expect(snapshot().needs_login).toBe(true);
+  await expect(port.query({ type: "login", provider: "local" })).rejects.toThrow("downloads");
+  const { model } = await port.query({ type: "download" });
+  await port.query({ type: "login", provider: "local", model, yes: true });
+  expect(snapshot().needs_login).toBe(false);
+});
