@@ -1,0 +1,48 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { engineFolder } from "./bindings";
+import { bytesOf, readShape } from "./gguf";
+import { checkFit, usableMemory, windowFor } from "./memory";
+import type { LocalPlan } from "./plan";
+import chatServer from "./programs/chat-server" with { type: "text" };
+import supervisor from "./programs/supervisor" with { type: "text" };
+import type { Orders } from "./programs/supervisor";
+
+/** What a program needs to find its libraries and its GPU. The engine has no use for the user's keys. */
+const PASSED_ON = /^(PATH$|HOME$|TMPDIR$|(LD|DYLD|GGML|CUDA|HIP|HSA|VK|OMP)_)/;
+
+/** Starts the supervisor of a model's engine, which keeps its files in `folder`. */
+export async function launch({ model, file, server, place }: LocalPlan, folder: string) {
+  const memory = usableMemory();
+  const bytes = bytesOf(file);
+  checkFit(model, bytes, memory);
+  const window = windowFor(await readShape(file), bytes, memory);
+
+  // The programs are written out because a compiled zesdex has no source files to run.
+  const script = (name: string, text: unknown) => {
+    fs.writeFileSync(join(folder, name), String(text));
+    return [process.execPath, "--no-install", join(folder, name)];
+  };
+  const program = server ? [server, "--jinja", "--host", "127.0.0.1"] : script("chat-server.ts", chatServer);
+  const orders: Orders = { command: [...program, "--model", file, "--ctx-size", String(window)], window };
+  const env = {
+    ...Object.fromEntries(Object.entries(place.env).filter(([name]) => PASSED_ON.test(name))),
+    BUN_BE_BUN: "1",
+    // As variables, since a llama-server of another age would refuse a flag that it does not know.
+    LLAMA_ARG_REASONING: "off",
+    LLAMA_CHAT_TEMPLATE_KWARGS: '{"enable_thinking":false}',
+    LLAMA_ARG_CACHE_RAM: String(Math.min(8192, Math.floor((memory - bytes) / 8 / 2 ** 20))),
+  };
+  const child = Bun.spawn([...script("supervisor.ts", supervisor), JSON.stringify(orders)], {
+    cwd: folder,
+    env,
+    stdio: ["ignore", "ignore", "ignore"],
+    detached: true,
+  });
+  child.unref();
+  return child;
+}
+
+/** It lies under the bindings' folder, so that the chat server can import them. */
+export const runFolder = ({ file, place }: LocalPlan) =>
+  join(engineFolder(place), "run", Bun.hash(fs.realpathSync(file)).toString(16));
