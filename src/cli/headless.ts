@@ -6,6 +6,8 @@ import type { FrontPort } from "./front-port";
 import { print, printJson, warn } from "./output";
 import { endRequested, statusFor } from "./signals";
 
+const STATUS_EVERY_MS = 3000;
+
 /** Runs one piece of work with no screen: its answer goes to stdout and all else to stderr. Returns the exit status. */
 export async function runHeadless(port: FrontPort, action: Action, { json = false }): Promise<number> {
   const { promise: ended, resolve } = Promise.withResolvers<Outcome>();
