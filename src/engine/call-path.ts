@@ -8,9 +8,9 @@ import type { Logged, ToolCall } from "../protocol/message";
 import { keepEnds, plural } from "../protocol/text";
 import { judge, type Policy } from "../tools/permission";
 import type { Access, Tool, ToolOutcome } from "../tools/tool";
+import { namesakeIn } from "../workspace/file-errors";
 import type { Workspace } from "../workspace/workspace";
 
-const LONGEST_RESULT = 50_000;
 const MOST_AT_ONCE = 8;
 
 export type ValidCall = { tool: Tool; args: unknown; access: Access; policy: Policy; spillPath: string };
@@ -23,6 +23,8 @@ export type CallPathOptions = {
   /** Nobody can answer an approval. */
   unattended(): boolean;
   policy(): Policy;
+  /** In characters. */
+  longestResult(): number;
   onProgress(event: ProgressEvent): void;
   /** Runs once the call is allowed. If it throws, the call does not run. */
   beforehand(call: ValidCall): Promise<void>;
@@ -70,6 +72,8 @@ export class CallPath {
     if (refusal !== undefined || !valid) return [failedResult(call, refusal ?? "Not admitted.", subject)];
     const { workspace, log, onProgress, beforehand, afterwards } = this.options;
     const { id: call_id, name } = call;
+    const longestResult = this.options.longestResult();
+    const truncate = (text: string) => keepEnds(text, longestResult, (gap) => `[${plural(gap, "character")} left out]`);
     onProgress({ type: "ToolStart", call_id, name, subject });
     try {
       await beforehand(valid);
@@ -80,6 +84,7 @@ export class CallPath {
         log,
         policy: valid.policy,
         spillPath: valid.spillPath,
+        longestResult,
         signal,
         onOutput,
       });
@@ -129,12 +134,12 @@ export class CallPath {
     if (verdict.kind === "deny") return { refusal: `Denied: ${verdict.reason}` };
     const { reason, rules } = verdict;
     if (unattended()) {
-      const wayOut = "The user can allow it with --mode full or an allow rule in settings. Go on without it.";
+      const meant = "path" in access ? namesakeIn(workspace.root, access.path) : undefined;
+      const advice = meant ? `If you meant the project's own file, its path is ${meant}` : "Go on without it.";
+      const wayOut = `The user can allow it with --mode full or an allow rule in settings. ${advice}`;
       return { refusal: `Denied: this needs approval, and nobody is here to ask. ${reason} ${wayOut}` };
     }
     const diff = await tool.preview?.(args, workspace);
     return { approval: { id: crypto.randomUUID(), tool: tool.name, subject, reason, rules, diff } };
   }
 }
-
-const truncate = (text: string) => keepEnds(text, LONGEST_RESULT, (gap) => `[${plural(gap, "character")} left out]`);

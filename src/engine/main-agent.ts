@@ -11,7 +11,6 @@ import type { Mode } from "../protocol/permission";
 import type { Prompt } from "../protocol/snapshot";
 import { BUILTIN_TOOLS } from "../tools/builtin";
 import { memoryTool } from "../tools/memory";
-import { specOf } from "../tools/spec";
 import { taskTool } from "../tools/task";
 import type { Tool } from "../tools/tool";
 import type { Agent } from "./agent";
@@ -25,6 +24,7 @@ import { Preferences } from "./preferences";
 import { Recollection } from "./recollection";
 import { SafetyNet } from "./safety-net";
 import type { SideAgent } from "./side-agent";
+import { isSmall, longestResultFor, specsFor, suits } from "./small-model";
 import { subagentsOf } from "./subagents";
 import type { Surroundings } from "./surroundings";
 
@@ -92,6 +92,7 @@ export class MainAgent implements Agent {
       ...own,
       unattended: () => around.options.unattended === true || (!isMain && !this.sideAgentsMayAsk),
       policy: () => this.guard.policy(own.workspace, mode),
+      longestResult: () => longestResultFor(this.model),
       beforehand: async (call) => (inUsersFiles ? this.net.beforeCall(call) : undefined),
       afterwards: async (call) => (isMain ? this.folders.dueWith(call) : undefined),
     });
@@ -153,7 +154,7 @@ export class MainAgent implements Agent {
     const { choice } = this.model.chosen;
     const modelChanged = !Bun.deepEquals(choice, this.loggedChoice);
     if (modelChanged) records.push({ type: "model", choice });
-    if (modelChanged || !this.loggedPrefix) {
+    if (modelChanged || !this.loggedPrefix || !suits(this.model, this.loggedPrefix)) {
       const memories = await this.recollection.index();
       const { prefix, warnings } = this.freshPrefix(memories.section ? [memories.section] : []);
       records.push(
@@ -197,14 +198,15 @@ export class MainAgent implements Agent {
   private systemPrompt({ role, cwd = this.around.workspace.root, extras }: Partial<PromptFacts>) {
     const { files, warnings } = loadInstructions(this.around.workspace, this.around.data.root);
     const concise = this.model.settings.concise_output;
+    const small = isSmall(this.model);
     return {
-      system: systemPrompt({ role, cwd, platform: process.platform, concise, extras, instructions: files }),
+      system: systemPrompt({ role, cwd, platform: process.platform, concise, small, extras, instructions: files }),
       warnings,
     };
   }
 
   private freshPrefix(extras: string[] = []) {
     const { system, warnings } = this.systemPrompt({ extras });
-    return { prefix: { system, tools: this.tools.map(specOf) }, warnings };
+    return { prefix: { system, tools: specsFor(this.model, this.tools) }, warnings };
   }
 }

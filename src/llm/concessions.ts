@@ -9,6 +9,7 @@ const REFUSALS = {
   temperature: /temperature/i,
   stream_options: /stream_options|include_usage/i,
   prompt_cache_key: /prompt_cache_key/i,
+  return_progress: /return_progress/i,
   cache_control: /cache_control|prompt caching/i,
   encrypted_reasoning: /encrypted.content|\binclude\b/i,
   reasoning_summary: /reasoning.summar/i,

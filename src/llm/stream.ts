@@ -25,6 +25,8 @@ export type ModelRequest = {
   idleTimeoutMs: number;
   signal: AbortSignal;
   onDelta(delta: Delta): void;
+  /** Hears how far the server has read, and an empty text once it has finished. */
+  onStatus?(text: string): void;
 };
 
 const WIRES: Record<Api, () => Promise<{ wire: Wire }>> = {
@@ -51,7 +53,7 @@ export async function streamReply(request: ModelRequest): Promise<Reply> {
     const messages = adaptHistory(request, concessions);
     const body = wire.body({ ...request, messages }, concessions);
     try {
-      const draft = await exchange(request, wire.path, body, wire.reader(onDelta));
+      const draft = await exchange(request, wire.path, body, wire.reader(onDelta, request.onStatus));
       concessions.remember();
       return await finishReply(draft, request);
     } catch (error) {

@@ -30,7 +30,7 @@ export type Reader<Event = unknown> = {
 export type Wire = {
   path: string;
   body(request: ModelRequest, concessions: Concessions): object;
-  reader(onDelta: (delta: Delta) => void): Reader;
+  reader(onDelta: (delta: Delta) => void, onStatus?: (text: string) => void): Reader;
 };
 
 /** Gathers a reply's text and reasoning while passing each piece on. */

@@ -32,7 +32,7 @@ export type ProgressEvent =
   | ({ type: "Delta" } & Delta)
   | { type: "ToolStart"; call_id: string; name: string; subject: string }
   | { type: "ToolOutput"; call_id: string; text: string }
-  /** What the turn waits for, such as "Reading the prompt: 40%". The next delta or result outdates it. */
+  /** What the turn waits for, such as "Reading the prompt: 40%". An empty text, a delta or a result ends it. */
   | { type: "Status"; text: string }
   /** The deltas since the last message are void. */
   | { type: "Retry"; message: string; attempt: number; delay_ms: number }

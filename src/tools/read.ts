@@ -6,13 +6,13 @@ import { linesOf, numbered } from "../workspace/file-lines";
 import { displayPath, resolvePath } from "../workspace/paths";
 import { detectFormat, SNIFF_BYTES } from "../workspace/text-encoding";
 import { binaryFailure, MAX_FILE_BYTES, requireRegularFile } from "../workspace/text-file";
-import { defineTool } from "./tool";
+import { defineTool, pageLength } from "./tool";
 
 const MAX_LINES = 2000;
 const MAX_BYTES = 40_000;
 const TIMEOUT_MS = 30_000;
 
-type Page = { shown: string; first: number; limit: number };
+type Page = { shown: string; first: number; limit: number; room: number };
 
 export const readTool = defineTool({
   name: "read",
@@ -26,10 +26,11 @@ export const readTool = defineTool({
   subject: ({ path }) => path,
   access: ({ path }, workspace) => ({ kind: "read", path: resolvePath(workspace, path) }),
 
-  async run({ path: given, offset = 1, limit = MAX_LINES }, { workspace, signal }) {
+  async run({ path: given, offset = 1, limit = MAX_LINES }, { workspace, signal, longestResult }) {
     const path = resolvePath(workspace, given);
     const shown = displayPath(workspace.root, path);
-    const page = { shown, first: Math.max(1, Math.floor(offset)), limit: Math.min(limit, MAX_LINES) };
+    const room = pageLength(MAX_BYTES, longestResult);
+    const page = { shown, first: Math.max(1, Math.floor(offset)), limit: Math.min(limit, MAX_LINES), room };
     return explainingErrors(workspace.root, path, async () => {
       const stats = await stat(path);
       if (stats.isDirectory()) return { content: await fill(page, entriesOf(path, page.first), (_, name) => name) };
@@ -70,7 +71,7 @@ async function* entriesOf(folder: string, first: number): AsyncGenerator<string,
 
 /** Takes from `source`, which starts at the page's first line and returns its whole length, until the page is full. */
 async function fill(
-  { shown, first, limit }: Page,
+  { shown, first, limit, room }: Page,
   source: AsyncGenerator<string, number>,
   render: (number: number, line: string) => string,
 ): Promise<string> {
@@ -81,7 +82,7 @@ async function fill(
     const number = first + lines.length;
     const line = render(number, next.value);
     bytes += Buffer.byteLength(line) + 1;
-    if (lines.length >= limit || bytes > MAX_BYTES) {
+    if (lines.length >= limit || (bytes > room && lines.length > 0)) {
       return `${lines.join("\n")}\n[There is more. Go on with offset=${number}.]`;
     }
     lines.push(line);

@@ -3,7 +3,7 @@ import { Failure } from "../protocol/errors";
 import { isMessage, type LogEntry } from "../protocol/log";
 import { wholeText } from "../protocol/message";
 import { excerptAround } from "../protocol/text";
-import { defineTool } from "./tool";
+import { defineTool, pageLength } from "./tool";
 
 const PAGE_LENGTH = 12_000;
 const MOST_MATCHES = 20;
@@ -15,18 +15,18 @@ export const recallTool = defineTool({
   subject: ({ id, text }) => String(id ?? text ?? ""),
   access: () => ({ kind: "none" }),
 
-  async run({ id, text, offset = 0 }, { log }) {
-    if (id !== undefined) return { content: page(log(), id, offset) };
+  async run({ id, text, offset = 0 }, { log, longestResult }) {
+    if (id !== undefined) return { content: page(log(), id, offset, pageLength(PAGE_LENGTH, longestResult)) };
     if (text?.trim()) return { content: search(log(), text) };
     throw new Failure("Give an id to read, or a text to search for.");
   },
 });
 
-function page(entries: Iterable<LogEntry>, id: number, offset: number) {
+function page(entries: Iterable<LogEntry>, id: number, offset: number, length: number) {
   for (const entry of entries) {
     if (entry.id !== id || !isMessage(entry)) continue;
     const text = wholeText(entry);
-    const end = offset + PAGE_LENGTH;
+    const end = offset + length;
     return text.slice(offset, end) + (end < text.length ? `\n[There is more. Go on with offset=${end}.]` : "");
   }
   throw new Failure(`No message has the id ${id}. Search by text instead.`);

@@ -11,12 +11,16 @@ export type Access =
   | { kind: "command"; command: string; unsandboxed?: boolean }
   | { kind: "network"; url: string };
 
+export const LONGEST_RESULT = 50_000;
+
 export type ToolContext = {
   workspace: Workspace;
   /** What the call was judged by, even if the mode has changed since. */
   policy: Policy;
   /** A file of this call's own, in a folder that may not exist yet, for output too long to return. */
   spillPath: string;
+  /** In characters. A longer result loses its middle, so a tool that can page stays below it. */
+  longestResult?: number;
   /** Reads the calling agent's own log. */
   log(): Iterable<LogEntry>;
   /** Once it aborts, `run` ends its work and settles soon, with what it has. */
@@ -47,5 +51,8 @@ export type Tool<Args = unknown> = {
   preview?(args: Args, workspace: Workspace): Promise<string | undefined>;
   run(args: Args, context: ToolContext): Promise<ToolOutcome>;
 };
+
+/** How long a page may be: `usual`, unless the result would then have no room for a line on how to go on. */
+export const pageLength = (usual: number, longestResult = LONGEST_RESULT) => Math.min(usual, longestResult - 100);
 
 export const defineTool = <Args>(tool: Tool<Args>) => tool;

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { codeOf, Failure, messageOf } from "../protocol/errors";
+import { listed } from "../protocol/text";
 import { displayPath } from "./paths";
 import { likenessTo } from "./similarity";
 
@@ -33,10 +34,23 @@ export async function explainingErrors<T>(root: string, path: string, work: () =
     if (!code) throw error;
     const shown = displayPath(root, path);
     if (code !== "ENOENT") throw new Failure(`Cannot use ${shown}: ${CAUSES[code] ?? messageOf(error)}`);
-    const near = nearPaths(path).map((candidate) => displayPath(root, candidate));
-    const advice = near.length ? `Did you mean ${near.join(" or ")}?` : "Use glob to find the right path.";
-    throw new Failure(`${shown} does not exist. ${advice}`);
+    throw new Failure(`${shown} does not exist. ${adviceOnMissing(root, path)}`);
   }
+}
+
+/** What `path` names in `root` once its leading folders are dropped. Small models invent such folders. */
+export function namesakeIn(root: string, path: string): string | undefined {
+  const parts = displayPath(root, path).split(sep);
+  const tails = parts.slice(1).map((_, index) => parts.slice(index + 1).join(sep));
+  return tails.find((tail) => tail && existsSync(join(root, tail)));
+}
+
+function adviceOnMissing(root: string, path: string) {
+  const near = nearPaths(path).map((candidate) => displayPath(root, candidate));
+  const meant = near.join(" or ") || namesakeIn(root, path);
+  if (meant) return `Did you mean ${meant}?`;
+  const names = namesIn(root).filter((name) => !name.startsWith("."));
+  return names.length ? `The project's folder holds: ${listed(names)}.` : "The project's folder is empty.";
 }
 
 /** Existing paths that differ from `path` in its first missing part. */

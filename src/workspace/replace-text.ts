@@ -5,6 +5,7 @@ import { nearestLines } from "./nearest-lines";
 import type { Splice } from "./text-encoding";
 
 const MAX_NAMED = 10;
+const MAX_QUOTED = 1000;
 const MAX_REPLACEMENTS = 100_000;
 
 export type Replacement = {
@@ -61,11 +62,14 @@ const splitsCharacter = (text: string, index: number) => (text.codePointAt(index
 const lineAt = (text: string, index: number) => text.slice(0, index).split("\n").length;
 
 function notFound(text: string, old: string): Failure {
+  return new Failure(`old_string is not in the file. ${adviceOnQuoting(text, old)}`);
+}
+
+function adviceOnQuoting(text: string, old: string) {
   const nearest = nearestLines(text, old);
-  const advice = nearest
-    ? `Copy it exactly. The nearest lines are:\n${nearest}`
-    : "Read the file, and copy it exactly.";
-  return new Failure(`old_string is not in the file. ${advice}`);
+  if (nearest) return `Copy it exactly. The nearest lines are:\n${nearest}`;
+  if (!text.trim()) return "The file is empty: use write.";
+  return text.length <= MAX_QUOTED ? `Copy it exactly. The whole file is:\n${text}` : "Read the file, and copy it exactly.";
 }
 
 function ambiguous(text: string, matches: Splice[], loose: boolean): Failure {

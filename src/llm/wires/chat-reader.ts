@@ -2,6 +2,7 @@
 import type { Delta, Reply } from "../../protocol/model";
 import { type Draft, gatherProse, type Reader } from "../wire";
 import { addFragment, type CallFragment, type GrowingCall } from "./chat-calls";
+import { ThinkTags } from "./think-tags";
 
 /** Each piece of reasoning goes back in the place where it came. */
 export type ChatReplay = {
@@ -9,6 +10,8 @@ export type ChatReplay = {
   fields?: Record<string, unknown>;
   /** Mistral's reasoning, which is a part of the content. */
   thinking?: string;
+  /** Reasoning that came before the text, with its `<think>` tags. */
+  tagged?: string;
   /** Gemini's signatures: the message's, then each call's. */
   extra_content?: unknown;
   callExtras?: unknown[];
@@ -34,7 +37,10 @@ type ChatUsage = {
   cost?: unknown;
   cost_in_usd_ticks?: number;
 };
+/** In tokens. `processed` includes those from the cache. */
+type PromptProgress = { total: number; cache: number; processed: number };
 type Chunk = {
+  prompt_progress?: PromptProgress | null;
   choices?: { delta?: ChatDelta | null; finish_reason?: string | null; error?: unknown }[] | null;
   usage?: ChatUsage | null;
   x_groq?: { usage?: ChatUsage };
@@ -43,9 +49,12 @@ type Chunk = {
 const STOPS: Record<string, Reply["stop"]> = { length: "length", model_length: "length", content_filter: "refusal" };
 const FAILED_FINISH = /error|insufficient_system_resource|malformed_function_call/i;
 const TICKS_PER_DOLLAR = 1e10;
+/** Fewer new tokens than this are read too soon for progress to be worth showing. */
+const LONG_PROMPT = 256;
 
-export function chatReader(onDelta: (delta: Delta) => void): Reader<Chunk> {
+export function chatReader(onDelta: (delta: Delta) => void, onStatus?: (text: string) => void): Reader<Chunk> {
   const { prose, add } = gatherProse(onDelta);
+  const tags = new ThinkTags(add);
   const calls: GrowingCall[] = [];
   const details: Detail[] = [];
   let reasoningCameIn: "reasoning_content" | "reasoning" | "content" | undefined;
@@ -66,7 +75,7 @@ export function chatReader(onDelta: (delta: Delta) => void): Reader<Chunk> {
     else for (const detail of delta.reasoning_details ?? []) add("reasoning", detail.text ?? detail.summary);
     for (const detail of delta.reasoning_details ?? []) addDetail(details, detail);
 
-    if (typeof delta.content === "string") add("text", delta.content);
+    if (typeof delta.content === "string") tags.push(delta.content);
     for (const { text, thinking } of Array.isArray(delta.content) ? delta.content : []) {
       addReasoning("content", Array.isArray(thinking) ? thinking.map((part) => part.text).join("") : thinking);
       add("text", text);
@@ -77,12 +86,19 @@ export function chatReader(onDelta: (delta: Delta) => void): Reader<Chunk> {
     extra_content = delta.extra_content ?? extra_content;
   }
 
+  function takeProgress({ total, cache, processed }: PromptProgress) {
+    if (total - cache < LONG_PROMPT) return;
+    const percent = Math.floor((100 * Math.max(0, processed - cache)) / (total - cache));
+    onStatus?.(percent < 100 ? `Reading the prompt: ${percent}%` : "");
+  }
+
   function replay() {
     const data: ChatReplay = {};
     if (details.length) data.fields = { reasoning_details: details };
     if (reasoningCameIn === "reasoning_content") data.fields = { ...data.fields, reasoning_content: prose.reasoning };
     if (reasoningCameIn === "reasoning") data.fields ??= { reasoning: prose.reasoning };
     if (reasoningCameIn === "content") data.thinking = prose.reasoning;
+    if (tags.thought) data.tagged = tags.thought;
     if (extra_content) data.extra_content = extra_content;
     if (calls.some((call) => call.extra)) data.callExtras = calls.map((call) => call.extra ?? null);
     return Object.keys(data).length ? data : undefined;
@@ -91,6 +107,7 @@ export function chatReader(onDelta: (delta: Delta) => void): Reader<Chunk> {
   return {
     take(chunk) {
       usage = chunk.usage ?? chunk.x_groq?.usage ?? usage;
+      if (chunk.prompt_progress) takeProgress(chunk.prompt_progress);
       const choice = chunk.choices?.[0];
       if (!choice) return;
       if (choice.error) return { error: choice.error };
@@ -102,6 +119,7 @@ export function chatReader(onDelta: (delta: Delta) => void): Reader<Chunk> {
     // Some servers send no finish reason and some no [DONE]; either shows that the reply is whole.
     result(closed) {
       if (!finish && !(closed && begun)) return undefined;
+      tags.flush();
       const stop = refused ? "refusal" : (STOPS[finish ?? ""] ?? "end");
       return { ...prose, calls, replay: replay(), stop, ...(usage && billing(usage)) };
     },

@@ -38,6 +38,7 @@ function body(request: ModelRequest, concessions: Concessions) {
       concessions.allows("effort") &&
       (quirks.nestedEffort ? { reasoning: { effort } } : { reasoning_effort: effort })),
     ...(quirks.cacheKey && concessions.allows("prompt_cache_key") && { prompt_cache_key: cacheKey }),
+    ...(quirks.promptProgress && concessions.allows("return_progress") && { return_progress: true }),
     ...(tools.length > 0 && { tools }),
     messages: conversation(request, concessions),
   };
@@ -75,7 +76,7 @@ const withBridges = (messages: readonly Message[], concessions: Concessions) =>
   });
 
 function assistant({ content, calls = [], replay }: AssistantMessage, quirks: Quirks, concessions: Concessions) {
-  const { fields = quirks.blankReasoning, extra_content, callExtras, thinking } = (replay?.data ?? {}) as ChatReplay;
+  const { fields = quirks.blankReasoning, extra_content, callExtras, thinking, tagged = "" } = (replay?.data ?? {}) as ChatReplay;
   const tool_calls = calls.map(({ id, name, arguments: written }, index) => ({
     id,
     type: "function",
@@ -85,7 +86,7 @@ function assistant({ content, calls = [], replay }: AssistantMessage, quirks: Qu
   const thought = thinking && concessions.allows("reasoning_content") && thinkingParts(thinking, content);
   return {
     role: "assistant" as const,
-    content: thought || content,
+    content: thought || tagged + content,
     ...(fields && concessions.allows("reasoning_content") && fields),
     ...(tool_calls.length > 0 && { tool_calls }),
     extra_content,
