@@ -43,8 +43,8 @@ export class Transcript {
 function entryFor(event: HistoryEvent, seq: number): TranscriptEntry | undefined {
   switch (event.type) {
     case "UserMessage": {
-      const { content, synthetic, shell } = event.message;
-      if (!shell) return synthetic ? undefined : { seq, role: "user", content };
+      const { content, typed, synthetic, shell } = event.message;
+      if (!shell) return synthetic ? undefined : { seq, role: "user", content: typed ?? content };
       const { command: subject, exit_code } = shell;
       return { seq, role: "tool", content, name: "!", subject, is_error: exit_code !== 0, details: { exit_code } };
     }

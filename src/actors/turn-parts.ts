@@ -91,7 +91,7 @@ export const turnParts = setup({
   actors: {
     /** Logs `records`, then the prompts with whatever accompanies them, and says whether the window is `crowded`. */
     prepare: promisedEffect<
-      { entries: LogEntry[]; crowded: boolean },
+      { entries: LogEntry[]; crowded: boolean; refusal: string | undefined },
       { prompts: Prompt[]; records: LogRecord[]; messages: readonly Logged[]; step: number }
     >("prepare"),
     compaction: compactionMachine,
@@ -99,6 +99,8 @@ export const turnParts = setup({
     stream: promisedEffect<Reply, { messages: readonly Logged[] }>("stream"),
     /** Logs the records, after any reply that was left half-streamed. */
     record: promisedEffect<LogEntry[], LogRecord[]>("record"),
+    /** Logs any objection to the answer. If that includes a message, the turn goes on. */
+    conclude: promisedEffect<LogEntry[], { messages: readonly Logged[] }>("conclude"),
     /** Logs what closes a turn, such as its checkpoint. */
     settle: promisedEffect<LogEntry[]>("settle"),
     /** Judges the first unanswered call, and those after it that may run beside it. */

@@ -3,7 +3,7 @@ import { REPEATING, reminderMessage } from "../context/reminders";
 import { failedResult, INTERRUPTED, unansweredCalls } from "../context/repair";
 import { REPEATS_TO_WARN, repetitions } from "../context/repetition";
 import { messageOf } from "../protocol/errors";
-import { type LogEntry, note } from "../protocol/log";
+import { isMessage, type LogEntry, note } from "../protocol/log";
 import { plural } from "../protocol/text";
 import { absorb, doing, turnParts, waiting } from "./turn-parts";
 import { denial, digest, retryDelay } from "./turn-rules";
@@ -41,7 +41,7 @@ export const turnMachine = turnParts.createMachine({
     deciding: {
       always: [
         { guard: "stopping", target: "ending" },
-        { guard: "answered", target: "settling" },
+        { guard: "answered", target: "concluding" },
         { guard: "pausing", target: "paused" },
         { guard: "callsRemain", target: "admitting" },
         { guard: "outOfSteps", target: "stepLimit" },
@@ -68,6 +68,7 @@ export const turnMachine = turnParts.createMachine({
             assign(({ context: { inbox, taking }, event }) => ({
               inbox: inbox.filter(({ id }) => !taking.some((taken) => taken.id === id)),
               crowded: event.output.crowded,
+              ...(event.output.refusal !== undefined && { outcome: "failed", error: event.output.refusal }),
             })),
           ],
         },
@@ -216,6 +217,22 @@ export const turnMachine = turnParts.createMachine({
           after: { cancelDeadline: "#turn.ending" },
           on: { Cancel: {} },
         },
+      },
+    },
+
+    concluding: {
+      invoke: {
+        src: "conclude",
+        input: ({ context: { messages } }) => ({ messages }),
+        onDone: [
+          {
+            guard: ({ event }) => event.output.some(isMessage),
+            target: "deciding",
+            actions: [...absorbOutput, assign({ digest: undefined })],
+          },
+          { target: "settling", actions: absorbOutput },
+        ],
+        onError: { target: "ending", actions: failWithError },
       },
     },
 

@@ -115,6 +115,14 @@ export const COMMANDS: Command[] = [
     load: () => import("./commands/models"),
   },
   {
+    name: "trust",
+    usage: "[show | revoke]",
+    about: "let this project's own hooks, MCP servers and settings run",
+    flags: ["cwd"],
+    examples: ["zesdex trust show", "zesdex trust"],
+    load: () => import("./commands/trust"),
+  },
+  {
     name: "attach",
     usage: "[ssh://[USER@]HOST[:PORT][/PATH]] [ID]",
     about: "open the interface on the daemon, where turns outlive the terminal",

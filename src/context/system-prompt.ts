@@ -53,7 +53,9 @@ export function systemPrompt(facts: PromptFacts): string {
   const { role, cwd, platform, concise, small, extras = [], instructions } = facts;
   const sections = [
     role ?? (small ? SMALL_ROLE : `${ROLE} ${concise ? CONCISE : NORMAL}`),
-    small ? SMALL_ENVIRONMENT : `# Environment\nWorking folder: ${cwd} (relative paths start here)\nPlatform: ${platform}`,
+    small
+      ? SMALL_ENVIRONMENT
+      : `# Environment\nWorking folder: ${cwd} (relative paths start here)\nPlatform: ${platform}`,
     ...extras,
   ];
   if (instructions.length > 0) {

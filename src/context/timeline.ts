@@ -31,7 +31,7 @@ export class Timeline {
   observe(entry: LogEntry) {
     const turn = this.turns.at(-1);
     if (isMessage(entry)) {
-      if (turn && entry.role === "user" && !entry.synthetic) turn.prompt ||= entry.content;
+      if (turn && entry.role === "user" && !entry.synthetic) turn.prompt ||= entry.typed ?? entry.content;
       return;
     }
     switch (entry.type) {

@@ -12,6 +12,9 @@ import { compactionFor } from "./compactor";
 import type { Ledger } from "./ledger";
 import type { ModelLink } from "./model-link";
 
+/** With a `refusal`, there is nothing to ask the model, and the turn ends with it. */
+export type Preparation = { records: LogRecord[]; refusal?: string };
+
 /** What makes the turn machine one agent rather than another. */
 export type Agent = {
   purpose: Purpose;
@@ -22,9 +25,13 @@ export type Agent = {
   /** Logs and syncs, or throws. */
   append(records: LogRecord[]): LogEntry[];
   /** What to log before a step: the prompts as messages, and whatever else has changed. */
-  prepare(prompts: Prompt[], messages: readonly Logged[], step: number): Promise<LogRecord[]>;
+  prepare(prompts: Prompt[], messages: readonly Logged[], step: number): Promise<Preparation>;
+  /** Throws to forbid it. */
+  beforeCompaction?(trigger: "manual" | "auto"): Promise<void>;
+  /** What to log once the model has answered. With a message among it, the turn goes on. */
+  conclude?(messages: readonly Logged[]): Promise<LogRecord[]>;
   /** What to log once the turn is over, however it ended. */
-  settle(): Promise<LogRecord[]>;
+  settle?(): Promise<LogRecord[]>;
   allow(rules: string[]): void;
   onProgress(event: ProgressEvent): void;
 };
@@ -39,8 +46,13 @@ export function turnFor(agent: Agent) {
     actors: {
       prepare: fromPromise(async ({ input: { records, prompts, messages, step } }) => {
         await agent.model.settleWindow();
-        const entries = agent.append([...records, ...(await agent.prepare(prompts, messages, step))]);
-        return { entries, crowded: await agent.model.isCrowded(agent.prefix(), historyAfter(messages, entries)) };
+        const { records: prepared, refusal } = await agent.prepare(prompts, messages, step);
+        const entries = agent.append([...records, ...prepared]);
+        return {
+          entries,
+          refusal,
+          crowded: await agent.model.isCrowded(agent.prefix(), historyAfter(messages, entries)),
+        };
       }),
 
       compaction: compactionFor(agent),
@@ -68,7 +80,12 @@ export function turnFor(agent: Agent) {
         return agent.append([...partial, ...records]);
       }),
 
-      settle: fromPromise(async () => agent.append(await agent.settle())),
+      conclude: fromPromise(async ({ input, signal }) => {
+        const records = (await agent.conclude?.(input.messages)) ?? [];
+        return signal.aborted ? [] : agent.append(records);
+      }),
+
+      settle: fromPromise(async () => agent.append((await agent.settle?.()) ?? [])),
 
       admit: fromPromise(({ input }) => agent.calls.admit(input.messages)),
 

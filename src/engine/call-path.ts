@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Admission } from "../actors/turn-parts";
 import { failedResult, parseArguments, unansweredCalls } from "../context/repair";
+import type { HookOutcome } from "../extensions/hooks";
 import { Failure, messageOf } from "../protocol/errors";
 import type { ProgressEvent } from "../protocol/events";
 import type { LogEntry, LogRecord } from "../protocol/log";
@@ -26,10 +27,11 @@ export type CallPathOptions = {
   /** In characters. */
   longestResult(): number;
   onProgress(event: ProgressEvent): void;
+  hook(event: "PreToolUse" | "PermissionRequest", call: ValidCall): Promise<HookOutcome>;
   /** Runs once the call is allowed. If it throws, the call does not run. */
   beforehand(call: ValidCall): Promise<void>;
   /** Text to add to a call's result. */
-  afterwards(call: ValidCall, outcome: ToolOutcome): Promise<string | undefined>;
+  afterwards(call: ValidCall, outcome: ToolOutcome): Promise<string[]>;
 };
 
 /** Where a call of the last reply in `messages` puts its output. Providers reuse call ids from one reply to the next. */
@@ -38,7 +40,7 @@ export function spillPathOf(folder: string, messages: readonly Logged[], call: T
   return join(folder, `${reply?.id}-${reply?.calls?.findIndex(({ id }) => id === call.id)}.log`);
 }
 
-/** The one way that a tool call goes, whichever agent made it: validate, judge, checkpoint, run, truncate. */
+/** The one way that a tool call goes, whichever agent made it: validate, hook, judge, checkpoint, run, truncate. */
 export class CallPath {
   private readonly valid = new WeakMap<ToolCall, ValidCall>();
 
@@ -89,8 +91,7 @@ export class CallPath {
         onOutput,
       });
       const { is_error = false, details, edit } = outcome;
-      const addition = await afterwards(valid, outcome);
-      const content = truncate(outcome.content) + (addition ? `\n\n${addition}` : "");
+      const content = [truncate(outcome.content), ...(await afterwards(valid, outcome))].join("\n\n");
       const result: LogRecord = { role: "tool", content, call_id, name, is_error, subject, details };
       return edit ? [result, { type: "edit", edit }] : [result];
     } catch (error) {
@@ -127,12 +128,20 @@ export class CallPath {
     };
   }
 
-  private async permission({ tool, args, access, policy }: ValidCall, subject: string): Promise<Partial<Admission>> {
-    const { unattended, workspace } = this.options;
+  private async permission(call: ValidCall, subject: string): Promise<Partial<Admission>> {
+    const { tool, args, access, policy } = call;
+    const { unattended, workspace, hook } = this.options;
+    const before = await hook("PreToolUse", call);
+    if (before.blocked !== undefined) return { refusal: `Blocked by the user's hook: ${before.blocked}` };
     const verdict = await judge({ tool: tool.name, access }, policy);
-    if (verdict.kind === "allow") return {};
     if (verdict.kind === "deny") return { refusal: `Denied: ${verdict.reason}` };
-    const { reason, rules } = verdict;
+    if ((before.decision ?? verdict.kind) === "allow") return {};
+
+    const asked = await hook("PermissionRequest", call);
+    if (asked.blocked !== undefined) return { refusal: `Denied by the user's hook: ${asked.blocked}` };
+    if (asked.decision === "allow") return {};
+    const { reason, rules } =
+      verdict.kind === "ask" ? verdict : { reason: "A hook asks for your approval.", rules: [] };
     if (unattended()) {
       const meant = "path" in access ? namesakeIn(workspace.root, access.path) : undefined;
       const advice = meant ? `If you meant the project's own file, its path is ${meant}` : "Go on without it.";

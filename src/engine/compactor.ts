@@ -8,10 +8,13 @@ import type { Agent } from "./agent";
 import type { ErrandContext } from "./errands";
 
 /** The compaction machine with real effects. */
-export const compactionFor = (agent: Agent) =>
+export const compactionFor = (agent: Agent, trigger: "manual" | "auto" = "auto") =>
   compactionMachine.provide({
     actors: {
-      survey: fromPromise(({ input }) => survey(agent, input.messages)),
+      survey: fromPromise(async ({ input }) => {
+        await agent.beforeCompaction?.(trigger);
+        return survey(agent, input.messages);
+      }),
       summarise: fromPromise(({ input, signal }) => agent.model.ask({ ...input, purpose: "compaction", signal })),
     },
   });
@@ -32,7 +35,7 @@ async function survey(agent: Agent, messages: readonly Logged[]): Promise<Survey
 export async function compactNow({ focus }: { focus?: string }, context: ErrandContext) {
   const { agent, messages, signal, record, report } = context;
   report({ type: "Doing", activity: { phase: "compacting" } });
-  const actor = createActor(compactionFor(agent), { input: { messages, asked: { focus } } });
+  const actor = createActor(compactionFor(agent, "manual"), { input: { messages, asked: { focus } } });
   signal.addEventListener("abort", () => actor.stop());
   const output = await toPromise(actor.start());
   signal.throwIfAborted();

@@ -17,13 +17,13 @@ export class FolderInstructions {
     this.sentInStep = [];
   }
 
-  dueWith({ tool, access }: ValidCall): string | undefined {
-    if (tool.name !== "read" || access.kind !== "read") return undefined;
+  dueWith({ tool, access }: ValidCall): string[] {
+    if (tool.name !== "read" || access.kind !== "read") return [];
     const known = (block: string) =>
       this.sentInStep.includes(block) || this.history.some(({ content }) => content.includes(block));
     const { files, warnings } = instructionsAbove(access.path, this.workspace);
     const due = files.map(instructionsBlock).filter((block) => !known(block));
     this.sentInStep.push(...due);
-    return due.length > 0 ? reminder(["Instructions for this folder:", ...due, ...warnings].join("\n")) : undefined;
+    return due.length > 0 ? [reminder(["Instructions for this folder:", ...due, ...warnings].join("\n"))] : [];
   }
 }

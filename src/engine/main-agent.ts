@@ -1,12 +1,8 @@
-import { planningNotice } from "../context/reminders";
-import { type PromptFacts, systemPrompt } from "../context/system-prompt";
 import { Timeline } from "../context/timeline";
-import { loadInstructions } from "../extensions/instructions";
 import type { ProgressEvent } from "../protocol/events";
 import type { HiveView } from "../protocol/hive";
 import { type LogEntry, type LogRecord, note } from "../protocol/log";
-import type { Logged, Prefix } from "../protocol/message";
-import type { ModelChoice } from "../protocol/model";
+import type { Logged } from "../protocol/message";
 import type { Mode } from "../protocol/permission";
 import type { Prompt } from "../protocol/snapshot";
 import { BUILTIN_TOOLS } from "../tools/builtin";
@@ -14,17 +10,21 @@ import { memoryTool } from "../tools/memory";
 import { taskTool } from "../tools/task";
 import type { Tool } from "../tools/tool";
 import type { Agent } from "./agent";
+import { Briefing } from "./briefing";
 import { CallPath, type CallPathOptions } from "./call-path";
+import { Diagnostics } from "./diagnostics";
 import { FolderInstructions } from "./folder-instructions";
 import { Guard } from "./guard";
+import { HookPoints } from "./hook-points";
+import { intake } from "./intake";
 import { Learning } from "./learning";
 import { Ledger } from "./ledger";
-import { mentionedFiles } from "./mentions";
 import { Preferences } from "./preferences";
+import { PromptLibrary } from "./prompt-library";
 import { Recollection } from "./recollection";
 import { SafetyNet } from "./safety-net";
 import type { SideAgent } from "./side-agent";
-import { isSmall, longestResultFor, specsFor, suits } from "./small-model";
+import { longestResultFor } from "./small-model";
 import { subagentsOf } from "./subagents";
 import type { Surroundings } from "./surroundings";
 
@@ -39,27 +39,31 @@ export class MainAgent implements Agent {
   readonly preferences: Preferences;
   readonly recollection: Recollection;
   readonly learning: Learning;
+  readonly hooks: HookPoints;
+  readonly library: PromptLibrary;
+  readonly briefing = new Briefing(this);
   readonly timeline = new Timeline();
   /** Those that are running. */
   readonly sideAgents = new Set<SideAgent>();
   /** The hive that is running, or that the last turn was. */
   hive: HiveView | null = null;
   ledger = new Ledger();
-  private loggedPrefix?: Prefix;
-  /** For the context meter, until the first step logs the real one. */
-  private likelyPrefix?: Prefix;
-  private loggedChoice?: ModelChoice;
+  private readonly diagnostics: Diagnostics;
   private readonly folders: FolderInstructions;
-  private readonly tools: Tool[];
+  readonly tools: Tool[];
   private sideAgentsMayAsk = true;
 
   constructor(readonly around: Surroundings) {
     const { workspace, store, onProgress } = around;
     this.guard = new Guard(around);
     this.net = new SafetyNet(around, this.timeline);
-    this.preferences = new Preferences(around, () => {
-      this.loggedPrefix = this.likelyPrefix = undefined;
+    this.diagnostics = new Diagnostics(around);
+    this.hooks = new HookPoints(around);
+    this.library = new PromptLibrary(around, this.guard);
+    this.preferences = new Preferences(around, async (warnings) => {
+      this.briefing.forget();
       this.guard.reload();
+      around.record([...warnings, ...(await this.plugIn())].map((warning) => note("warning", warning)));
     });
     this.recollection = new Recollection(around);
     this.learning = new Learning(around, this.recollection.lessons);
@@ -79,6 +83,11 @@ export class MainAgent implements Agent {
     return this.around.model;
   }
 
+  /** Loads what the user has plugged in, and returns a sentence for each thing that was skipped. */
+  async plugIn() {
+    return [...this.hooks.load(), ...this.diagnostics.load(), ...(await this.library.load())];
+  }
+
   get toolsForSideAgents() {
     return this.tools.filter(({ name }) => !["task", "memory"].includes(name));
   }
@@ -93,8 +102,15 @@ export class MainAgent implements Agent {
       unattended: () => around.options.unattended === true || (!isMain && !this.sideAgentsMayAsk),
       policy: () => this.guard.policy(own.workspace, mode),
       longestResult: () => longestResultFor(this.model),
-      beforehand: async (call) => (inUsersFiles ? this.net.beforeCall(call) : undefined),
-      afterwards: async (call) => (isMain ? this.folders.dueWith(call) : undefined),
+      beforehand: async (call) => {
+        if (inUsersFiles) await Promise.all([this.net.beforeCall(call), this.diagnostics.beforeCall(call)]);
+      },
+      hook: (event, call) => this.hooks.call(event, call, own.workspace),
+      afterwards: async (call, outcome) => [
+        ...(await this.hooks.afterCall(call, outcome, own.workspace)),
+        ...(inUsersFiles ? await this.diagnostics.afterCall(call) : []),
+        ...(isMain ? this.folders.dueWith(call) : []),
+      ],
     });
   }
 
@@ -110,10 +126,9 @@ export class MainAgent implements Agent {
     this.timeline.observe(entry);
     if ("type" in entry && (entry.type === "turn" || entry.type === "undo")) this.hive = null;
     this.learning.signals.observe(entry);
-    if ("role" in entry) {
-      if (entry.role === "tool" && entry.details?.seen) this.around.workspace.seen.restore(entry.details.seen);
-    } else if (entry.type === "prefix") this.loggedPrefix = { system: entry.system, tools: entry.tools };
-    else if (entry.type === "model") this.loggedChoice = entry.choice;
+    this.briefing.observe(entry);
+    if ("role" in entry && entry.role === "tool" && entry.details?.seen)
+      this.around.workspace.seen.restore(entry.details.seen);
   }
 
   /** The log, without what was undone. */
@@ -131,14 +146,12 @@ export class MainAgent implements Agent {
   }
 
   prefix() {
-    if (this.loggedPrefix) return this.loggedPrefix;
-    this.likelyPrefix ??= this.freshPrefix().prefix;
-    return this.likelyPrefix;
+    return this.briefing.prefix;
   }
 
-  /** The system prompt for a side agent with this `role`: it has the user's instructions too. */
-  systemFor(role?: string, cwd = this.around.workspace.root) {
-    return this.systemPrompt({ role, cwd }).system;
+  /** The system prompt for a side agent with this `role`. */
+  systemFor(role?: string, cwd?: string) {
+    return this.briefing.system({ role, cwd }).system;
   }
 
   append(records: LogRecord[]) {
@@ -150,25 +163,17 @@ export class MainAgent implements Agent {
   async prepare(prompts: Prompt[], messages: readonly Logged[], step: number) {
     await this.preferences.settled;
     this.folders.beginStep(messages);
-    const records: LogRecord[] = [];
-    const { choice } = this.model.chosen;
-    const modelChanged = !Bun.deepEquals(choice, this.loggedChoice);
-    if (modelChanged) records.push({ type: "model", choice });
-    if (modelChanged || !this.loggedPrefix || !suits(this.model, this.loggedPrefix)) {
-      const memories = await this.recollection.index();
-      const { prefix, warnings } = this.freshPrefix(memories.section ? [memories.section] : []);
-      records.push(
-        { type: "prefix", ...prefix },
-        ...[...warnings, ...memories.warnings].map((warning) => note("warning", warning)),
-      );
-    }
+    const briefing = await this.briefing.due();
+    const { records, refusal } = await intake(this, prompts, messages, step);
+    return { records: [...briefing, ...records], refusal };
+  }
 
-    if (step === 0 && prompts.length > 0) records.push({ type: "turn" });
-    const planning = this.around.mode() === "plan";
-    const notice = planningNotice(messages, planning);
-    if (notice) records.push({ role: "user", content: notice, synthetic: true, planning });
-    for (const { text } of prompts) records.push(...(await this.promptRecords(text, messages)));
-    return records;
+  beforeCompaction(trigger: "manual" | "auto") {
+    return this.hooks.beforeCompaction(trigger);
+  }
+
+  conclude(messages: readonly Logged[]) {
+    return this.hooks.stop(messages.at(-1)?.content ?? "");
   }
 
   settle() {
@@ -177,7 +182,7 @@ export class MainAgent implements Agent {
   }
 
   async close() {
-    await Promise.all([this.net.close(), this.learning.close()]);
+    await Promise.all([this.net.close(), this.learning.close(), this.diagnostics.close(), this.hooks.sessionEnd()]);
   }
 
   allow(rules: string[]) {
@@ -186,27 +191,5 @@ export class MainAgent implements Agent {
 
   onProgress(event: ProgressEvent) {
     this.around.onProgress(event);
-  }
-
-  private async promptRecords(text: string, history: readonly Logged[]): Promise<LogRecord[]> {
-    const { workspace } = this.around;
-    const files = await mentionedFiles(text, workspace, this.guard.policy(workspace));
-    const { blocks, notes } = await this.recollection.forPrompt(text, history);
-    return [{ role: "user", content: text, attached: [...blocks, ...files].join("\n\n") || undefined }, ...notes];
-  }
-
-  private systemPrompt({ role, cwd = this.around.workspace.root, extras }: Partial<PromptFacts>) {
-    const { files, warnings } = loadInstructions(this.around.workspace, this.around.data.root);
-    const concise = this.model.settings.concise_output;
-    const small = isSmall(this.model);
-    return {
-      system: systemPrompt({ role, cwd, platform: process.platform, concise, small, extras, instructions: files }),
-      warnings,
-    };
-  }
-
-  private freshPrefix(extras: string[] = []) {
-    const { system, warnings } = this.systemPrompt({ extras });
-    return { prefix: { system, tools: specsFor(this.model, this.tools) }, warnings };
   }
 }

@@ -4,22 +4,24 @@ import { messageOf, UsageError } from "../protocol/errors";
 import type { Env } from "../protocol/permission";
 import type { Login } from "../protocol/queries";
 import type { Settings } from "../protocol/settings";
+import type { Untrusted } from "../protocol/snapshot";
 import { savedKeys, saveKey } from "../store/keys";
 import { saveSettings } from "../store/settings";
+import { loadConfiguration } from "./configuration";
 import { type ChosenModel, chooseModel, configuredProvider, obstacleTo, type Sources } from "./model-choice";
-import { checkedSettings } from "./session-plan";
 import type { Surroundings } from "./surroundings";
 
 /** What the user changes while a session is open, and which of it is saved when they leave. */
 export class Preferences {
   /** Settles once every adjustment so far has been made. A step waits for it. */
   settled: Promise<void> = Promise.resolve();
+  untrusted: Untrusted | null = null;
   private changes: Partial<Settings> = {};
   private env: Env;
 
   constructor(
     private readonly around: Surroundings,
-    private readonly onReload: () => void,
+    private readonly onReload: (warnings: string[]) => Promise<void>,
   ) {
     this.env = around.workspace.env;
   }
@@ -100,10 +102,13 @@ export class Preferences {
         return this.change({ theme: adjustment.theme });
       case "SetMode":
         return adjustment.remember ? this.change({ mode: adjustment.mode }) : undefined;
-      case "Reload":
-        model.settings = { ...(await checkedSettings(data)), ...this.changes };
+      case "Reload": {
+        const { settings, warnings, untrusted = null } = await loadConfiguration(data, this.around.home);
+        model.settings = { ...settings, ...this.changes };
+        this.untrusted = untrusted;
         model.chosen = await this.choose({});
-        return this.onReload();
+        return this.onReload(warnings);
+      }
     }
   }
 

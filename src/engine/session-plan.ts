@@ -3,13 +3,11 @@ import { UsageError } from "../protocol/errors";
 import type { SessionWorktree } from "../protocol/log";
 import type { Env } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
-import type { Settings } from "../protocol/settings";
 import type { DataFolder } from "../store/data-folder";
 import { savedKeys } from "../store/keys";
 import { earlierSession, realFolder } from "../store/session-choice";
 import { refuseIfNewer } from "../store/session-info";
-import { loadSettings, settingsPath } from "../store/settings";
-import { ruleError } from "../tools/permission";
+import { type Configuration, loadConfiguration } from "./configuration";
 import { type ChosenModel, chooseModel, obstacleTo } from "./model-choice";
 
 /** Everything that is decided, and can be wrong, before a session's files are touched. */
@@ -23,17 +21,18 @@ export type SessionPlan = {
   worktree?: SessionWorktree;
   env: Env;
   options: SessionOptions;
-  settings: Settings;
+  configuration: Configuration;
   chosen: ChosenModel;
 };
 
 /** `defaultEnv` is for options that bring no environment. */
 export async function planSession(data: DataFolder, options: SessionOptions, defaultEnv: Env): Promise<SessionPlan> {
   const env = options.env ?? defaultEnv;
-  const settings = await checkedSettings(data);
   const earlier = earlierSession(data, options);
   if (earlier) refuseIfNewer(data, earlier);
   const cwd = realFolder(earlier?.cwd && fs.existsSync(earlier.cwd) ? earlier.cwd : options.cwd);
+  const configuration = await loadConfiguration(data, cwd);
+  const { settings } = configuration;
   const chosen = await chooseModel({
     data,
     cwd,
@@ -54,16 +53,7 @@ export async function planSession(data: DataFolder, options: SessionOptions, def
     worktree,
     env,
     options,
-    settings,
+    configuration,
     chosen,
   };
-}
-
-export async function checkedSettings(data: DataFolder) {
-  const settings = await loadSettings(data);
-  for (const rule of [...settings.allow, ...settings.deny]) {
-    const fault = ruleError(rule);
-    if (fault) throw new UsageError(`Cannot use ${settingsPath(data)}: ${fault}`);
-  }
-  return settings;
 }

@@ -85,7 +85,7 @@ export class SessionPort implements OpenPort {
     await left.preferences.save();
     const choice = isNew && !asked.provider && !asked.model && model.chosen.choice;
     // A front end knows only the folder that it is shown, which may be a worktree.
-    const cwd = asked.cwd === left.around.workspace.root ? left.home : asked.cwd;
+    const cwd = asked.cwd === left.around.workspace.root ? left.around.home : asked.cwd;
     this.session = await this.source.enter({ ...asked, cwd }, { env, max_steps, add_dirs, mode: mode(), ...choice });
     this.unwatch();
     this.unwatch = this.session.watch(this.broadcast);

@@ -9,6 +9,7 @@ import type { SessionAction } from "../protocol/actions";
 import { Failure, messageOf } from "../protocol/errors";
 import type { PortEvent } from "../protocol/events";
 import type { LockHolder } from "../protocol/log";
+import { note } from "../protocol/log";
 import type { Port, Unsubscribe } from "../protocol/port";
 import type { SessionState } from "../protocol/queries";
 import type { StateSnapshot } from "../protocol/snapshot";
@@ -62,12 +63,14 @@ export class Session {
     private readonly plan: SessionPlan,
     private readonly site: Site,
   ) {
-    const { data, id, cwd, env, options, settings, chosen } = plan;
+    const { data, id, cwd, env, options, configuration, chosen } = plan;
+    const { settings } = configuration;
     this.around = {
       data,
       options,
       store: new SessionStore(data, id, cwd),
       workspace: new Workspace(site.root, env),
+      home: cwd,
       project: projectRoot(cwd),
       model: new ModelLink(chosen, settings, id, data, (text) => this.publish({ type: "Status", text })),
       mode: () => this.context.mode,
@@ -96,11 +99,6 @@ export class Session {
 
   get id() {
     return this.plan.id;
-  }
-
-  /** The user's folder, also when the session works in a worktree. */
-  get home() {
-    return this.plan.cwd;
   }
 
   /** Whether anything has been said in it; if not, closing leaves no trace. */
@@ -135,6 +133,7 @@ export class Session {
 
   send(action: SessionAction) {
     if (action.type === "Cancel") this.around.model.stopWaiting();
+    if (action.type === "Cancel") this.agent.hooks.interrupt();
     if (this.actor.getSnapshot().status === "active") {
       return this.actor.send(
         action.type === "Submit" && action.hive ? { type: "Hive", text: action.text, ...action.hive } : action,
@@ -153,6 +152,7 @@ export class Session {
   async close() {
     if (this.actor.getSnapshot().status !== "active") return;
     this.around.model.stopWaiting();
+    this.agent.hooks.interrupt();
     this.actor.send({ type: "Close" });
     await waitFor(this.actor, (state) => state.status === "done");
   }
@@ -198,7 +198,15 @@ export class Session {
   }
 
   private async load() {
-    const { opened, notes } = loadHistory(this.around, this.agent, this.site.records);
+    const { configuration, resumed, options } = this.plan;
+    this.preferences.untrusted = configuration.untrusted ?? null;
+    // A command such as `undo` has no use for what is plugged in.
+    const warnings = options.offline ? [] : [...configuration.warnings, ...(await this.agent.plugIn())];
+    const { opened, notes } = loadHistory(this.around, this.agent, [
+      ...this.site.records,
+      ...warnings.map((text) => note("warning", text)),
+    ]);
+    this.agent.hooks.sessionStart(resumed ? "resume" : "startup");
     if (existsSync(this.around.data.path("worktrees")) && this.plan.resumed)
       await (await import("./hive/leftovers")).removeLeftovers(this.around);
     this.openingNotes.push(...notes);
@@ -207,7 +215,7 @@ export class Session {
 
   private async shutDown(handOver?: HandOver) {
     const { workspace, store, model } = this.around;
-    await Promise.all([workspace.close(), this.agent.close()]).finally(() => model.close());
+    await this.agent.close().finally(() => Promise.all([workspace.close(), model.close()]));
     try {
       const unsent = this.context.queued.map(({ text }) => unsentPrompt(text));
       this.agent.append(handOver ? [{ type: "handover", ...handOver }] : unsent);
@@ -275,6 +283,8 @@ export class Session {
       effort: model.settings.effort,
       theme: model.settings.theme,
       needs_login: obstacleTo(model.chosen) !== undefined,
+      untrusted: this.preferences.untrusted,
+      commands: this.agent.library.commands,
       mode,
       transcript: transcript.entries(),
       transcript_epoch: transcript.epoch,

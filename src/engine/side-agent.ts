@@ -148,11 +148,7 @@ export class SideAgent implements Agent {
   }
 
   async prepare(prompts: Prompt[]) {
-    return prompts.map(({ text }): LogRecord => ({ role: "user", content: text }));
-  }
-
-  async settle() {
-    return [];
+    return { records: prompts.map(({ text }): LogRecord => ({ role: "user", content: text })) };
   }
 
   allow(rules: string[]) {

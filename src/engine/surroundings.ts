@@ -14,6 +14,8 @@ export type Surroundings = {
   store: SessionStore;
   options: SessionOptions;
   workspace: Workspace;
+  /** The user's folder, also when the session works in a worktree. */
+  home: string;
   /** The main repository's root, or the folder outside one. */
   project: string;
   model: ModelLink;

@@ -31,6 +31,8 @@ export type UserMessage = {
   content: string;
   /** Sent to the model ahead of `content`, and not shown, such as a file that it mentions. */
   attached?: string;
+  /** What the user typed, where `content` is what that command stands for. */
+  typed?: string;
   /** Written by zesdex, not by the user, and not shown. */
   synthetic?: true;
   /** Set on a message that tells the model that plan mode began or ended. */

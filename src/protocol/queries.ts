@@ -65,6 +65,8 @@ export type Queries = {
   /** This session's subagents, reviewers and workers, newest first; and the end of one's transcript. */
   agents: { request: Nothing; answer: { name: string; title: string; at: number }[] };
   agent: { request: { name: string }; answer: TranscriptEntry[] };
+  /** Trusts the project's settings as they were shown, and reloads. */
+  trust: { request: { digest: string }; answer: null };
   providers: { request: Nothing; answer: ProviderOffer[] };
   /** From the current provider, then each other that has a key. `problems` names those that did not answer. */
   models: { request: Nothing; answer: { models: ModelOffer[]; problems: string[] } };

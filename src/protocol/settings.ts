@@ -53,6 +53,10 @@ export const Settings = z.object({
       max_tokens: z.number().positive().default(10_000_000).describe("For all workers together."),
     })
     .prefault({}),
+  // Checked one by one where they are used, so that a broken one is skipped rather than fatal.
+  hooks: z.unknown().optional(),
+  mcpServers: z.unknown().optional(),
+  lsp: z.unknown().optional(),
   theme: oneOf(THEMES).default("auto").describe("The interface's colours; auto follows the terminal."),
   max_lines: numeric(z.int().min(1).max(10_000))
     .default(200)

@@ -33,6 +33,9 @@ export type Live = { text: string; reasoning: string; tools: RunningTool[]; stat
 /** A prompt that the model has not been given yet. */
 export type Prompt = { id: string; text: string };
 
+/** The part of a project's settings that is not used until the user trusts it. `lines` show all of it. */
+export type Untrusted = { folder: string; digest: string; lines: string[] };
+
 export type StateSnapshot = {
   session_id: string;
   /** Set by the socket port. */
@@ -46,6 +49,9 @@ export type StateSnapshot = {
   effort: Effort;
   mode: Mode;
   theme: ThemeName;
+  untrusted: Untrusted | null;
+  /** Skills and custom commands. A `Submit` of `/NAME ARGUMENTS` invokes one. */
+  commands: { name: string; description: string }[];
   /** The provider has no key, or a download waits for consent, so a prompt would fail until the `login` query succeeds. */
   needs_login: boolean;
 

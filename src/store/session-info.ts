@@ -24,7 +24,7 @@ export function updateInfo(info: SessionInfo, entry: LogEntry) {
   if (isMessage(entry)) {
     info.message_count++;
     info.updated_at = Math.max(info.updated_at, entry.at);
-    if (entry.role === "user" && !entry.synthetic) info.title ||= oneLine(entry.content, TITLE_LENGTH);
+    if (entry.role === "user" && !entry.synthetic) info.title ||= oneLine(entry.typed ?? entry.content, TITLE_LENGTH);
   } else if (entry.type === "session") {
     info.version = entry.version;
     info.cwd = entry.cwd;

@@ -14,7 +14,7 @@ export async function loadSettings(data: DataFolder): Promise<Settings> {
   }
 }
 
-function parseSettings(values: Record<string, unknown>): Settings {
+export function parseSettings(values: Record<string, unknown>): Settings {
   const given = Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null && value !== ""));
   const { data, error } = Settings.safeParse(given);
   if (data) return data;

@@ -4,6 +4,7 @@ import type { Port } from "../protocol/port";
 import type { StateSnapshot } from "../protocol/snapshot";
 import { heldForLogin, openLogin } from "./commands/login";
 import { submit } from "./commands/submit";
+import { askForTrust } from "./commands/trust";
 import type { Modal, Part, Tone, UiContext } from "./context";
 import { OfferBar } from "./offers/offer-bar";
 import { ApprovalPanel } from "./overlays/approval";
@@ -73,6 +74,7 @@ export class App implements UiContext {
       part.retheme?.();
     }
     if (snapshot.needs_login) void openLogin(this);
+    else if (snapshot.untrusted) void askForTrust(this);
   }
 
   get cramped() {

@@ -12,6 +12,7 @@ export type Job = { id: number; command: string; started: number; shell: Shell; 
 export class Jobs {
   readonly #shells = new Set<Shell>();
   readonly #jobs = new Map<number, Job>();
+  readonly #guests = new Set<number>();
   #lastId = 0;
   #watchdog?: Watchdog;
 
@@ -26,6 +27,17 @@ export class Jobs {
       this.#report();
     });
     return shell;
+  }
+
+  /** Has the watchdog end a process group that was started elsewhere, until it is `gone`. */
+  watchOver(pid: number, gone: Promise<unknown>) {
+    this.#watchdog ??= new Watchdog();
+    this.#guests.add(pid);
+    this.#report();
+    void gone.then(() => {
+      this.#guests.delete(pid);
+      this.#report();
+    });
   }
 
   start(launch: Launch, spillPath: string): Job {
@@ -61,6 +73,6 @@ export class Jobs {
   }
 
   #report(): void {
-    this.#watchdog?.watch([...this.#shells].map((shell) => shell.pid));
+    this.#watchdog?.watch([...[...this.#shells].map((shell) => shell.pid), ...this.#guests]);
   }
 }

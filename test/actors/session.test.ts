@@ -82,6 +82,7 @@ const STATES = {
   "busy.tools.running": [{ held: ["run"], first: CALL }, "Go"],
   "busy.tools.cancelling": [{ held: ["run"], first: CALL }, "Go", CANCEL],
   "busy.ending": [{ held: ["stream", "record"] }, "Go", CANCEL],
+  "busy.concluding": [{ held: ["conclude"] }, "Go"],
   "busy.settling": [{ held: ["settle"] }, "Go"],
   "busy.errand": [{ held: ["errand"] }, { type: "Shell" }],
   lockedOut: [{}, { type: "LockLost" }],

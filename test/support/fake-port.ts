@@ -19,6 +19,8 @@ const IDLE: StateSnapshot = {
   transcript: [],
   transcript_epoch: 0,
   todos: [],
+  untrusted: null,
+  commands: [],
   hive: null,
   lessons_pending: 0,
   usage: { tokens_in: 0, tokens_out: 0 },

@@ -64,6 +64,7 @@ export function fakeSession({ replies = [], crowded = [], held = [], needsApprov
         if (next instanceof Error) throw next;
         return next;
       }),
+      conclude: effect("conclude", () => []),
       settle: effect("settle", () => []),
       record: effect("record", append),
       admit: effect("admit", ({ messages }) => {

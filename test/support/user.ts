@@ -44,6 +44,9 @@ export function newUser(files = {}, settings = undefined) {
   Bun.spawnSync(["sh", "-c", "git init -q -b main && git add -A && git commit -qm Start"], { cwd: repo, env });
   if (settings) configure(settings);
 
+  // A reflection runs in the background, so it may or may not have been asked for yet.
+  const latest = () => model.requests.findLast(({ purpose }) => purpose !== "reflection");
+
   function start(args, options = {}) {
     const child = Bun.spawn([BIN, ...args], {
       cwd: repo,
@@ -79,11 +82,10 @@ export function newUser(files = {}, settings = undefined) {
     write: (more) => writeFiles(repo, more),
     sessions: () => (fs.existsSync(join(data, "sessions")) ? fs.readdirSync(join(data, "sessions")) : []),
     /** The latest request, as text. */
-    lastRequest: () => JSON.stringify(model.requests.at(-1).body),
+    lastRequest: () => JSON.stringify(latest().body),
     /** The tool results in the latest chat request. */
     results: () =>
-      model.requests
-        .at(-1)
+      latest()
         .body.messages.filter((message) => message.role === "tool")
         .map((message) => message.content),
   };

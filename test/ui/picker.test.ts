@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "bun:test";
-import { COMMANDS } from "../../src/ui/commands/list";
+import { BUILT_IN } from "../../src/ui/commands/list";
 import { text } from "../../src/ui/overlays/blocks";
 import { openPicker } from "../../src/ui/overlays/picker";
 import { openScreen } from "./screen";
@@ -12,7 +12,7 @@ test.each([
   const drop = (name: string) => {
     names = names.filter((other) => other !== name);
   };
-  COMMANDS.push({
+  BUILT_IN.push({
     name: "browse",
     description: "Browse",
     run: (app) =>
@@ -25,7 +25,7 @@ test.each([
         empty: "All gone",
       }),
   });
-  onTestFinished(() => void COMMANDS.pop());
+  onTestFinished(() => void BUILT_IN.pop());
   const screen = await openScreen({}, { width, height });
   const after = async (input: () => unknown) => {
     await input();

@@ -1,5 +1,5 @@
+import { loadConfiguration } from "../../engine/configuration";
 import { allOffers } from "../../engine/model-offers";
-import { checkedSettings } from "../../engine/session-plan";
 import { UsageError } from "../../protocol/errors";
 import type { ModelOffer } from "../../protocol/queries";
 import { savedKeys } from "../../store/keys";
@@ -16,7 +16,7 @@ export default async function models({ flags, words }: Invocation) {
     cwd: workingFolder(flags),
     flags: { provider: flags.provider, base_url: flags["base-url"] },
     env: process.env,
-    settings: await checkedSettings(data),
+    settings: (await loadConfiguration(data, workingFolder(flags))).settings,
     keys: savedKeys(data),
   });
   if (flags.json) printJson(models);

@@ -5,6 +5,7 @@ import { reminderMessage } from "../../context/reminders";
 import { Failure } from "../../protocol/errors";
 import type { HiveRequest } from "../../protocol/hive";
 import { note } from "../../protocol/log";
+import { wholeText } from "../../protocol/message";
 import { listed, plural } from "../../protocol/text";
 import { findTestCommand } from "../../workspace/project-tests";
 import { findRepository } from "../../workspace/repository";
@@ -23,14 +24,15 @@ const PHASES: Record<string, string> = {
 export async function runHive({ text, ...request }: HiveRequest & { text: string }, context: ErrandContext) {
   const { around, agent, messages, signal, record, report } = context;
   // The prompt is logged first, so that a refusal does not lose it.
-  const opening = await agent.prepare([{ id: "", text }], messages, 0);
+  const { records: opening, refusal } = await agent.prepare([{ id: "", text }], messages, 0);
   record(opening);
+  if (refusal) throw new Failure(refusal);
   const verify = verifyingCommand(request, context);
   record([note("hive", `A hive of ${plural(request.workers, "worker")}, judged by: ${verify}`)]);
   report({ type: "Doing", activity: { phase: "tools" } });
 
   const prompt = opening.findLast((entry) => "role" in entry && entry.role === "user");
-  const task = prompt && "attached" in prompt && prompt.attached ? `${prompt.attached}\n\n${text}` : text;
+  const task = prompt && "role" in prompt ? wholeText(prompt) : text;
   const colony = new Colony(agent, { task, size: request.workers, verify, history: messages, changed: () => show() });
   const briefs = Array.from({ length: request.workers }, (_, index) => workerBrief(task, index + 1, verify));
   const hive = createActor(machineFor(colony), {

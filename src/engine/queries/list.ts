@@ -1,5 +1,6 @@
 import { Failure } from "../../protocol/errors";
 import type { Answer, Query, QueryName } from "../../protocol/queries";
+import { setTrust } from "../../store/project-settings";
 import { forkSession } from "../../store/session-admin";
 import { listSessions } from "../../store/session-list";
 import { searchSessions } from "../../store/session-search";
@@ -49,6 +50,11 @@ const HANDLERS: Handlers = {
     savedAttempts(around.store.path("attempts")).map((attempt) => ({ ...attempt, diffs: diffsOf(attempt) })),
   agents: ({ around }) => sideAgents(around.store),
   agent: ({ around }, { name }) => sideTranscript(around.store, name),
+  async trust({ around, preferences }, { digest }) {
+    if (preferences.untrusted) setTrust(around.data, preferences.untrusted.folder, digest);
+    await preferences.adjust({ type: "Reload" });
+    return null;
+  },
   providers: ({ around }) => providerOffers(around.data, around.workspace.env),
   models: modelOffers,
   login: async ({ preferences }, request) => ({ model: await preferences.login(request) }),

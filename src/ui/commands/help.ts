@@ -4,7 +4,7 @@ import { section, table } from "../overlays/blocks";
 import { openPager } from "../overlays/pager";
 import { openPicker } from "../overlays/picker";
 import type { Command } from "./command";
-import { COMMANDS } from "./list";
+import { commandsOf } from "./list";
 
 const PREFIXES = [
   ["/", "Run a command"],
@@ -20,7 +20,7 @@ export function openHelp(app: App) {
     title: "Help",
     content: () => [
       section("Keys", table([...BINDINGS.map((binding) => [keysOf(binding), binding.description]), ...PREFIXES])),
-      section("Commands", table(COMMANDS.map((command) => [namesOf(command), command.description]))),
+      section("Commands", table(commandsOf(app.snapshot).map((command) => [namesOf(command), command.description]))),
     ],
   });
 }
@@ -30,7 +30,7 @@ export function openPalette(app: App) {
   return openPicker(app, {
     title: "Commands",
     items: () => [
-      ...COMMANDS.map((command) => ({
+      ...commandsOf(app.snapshot).map((command) => ({
         label: namesOf(command),
         detail: command.description,
         run: () => command.run(app, ""),

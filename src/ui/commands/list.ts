@@ -1,3 +1,5 @@
+import type { StateSnapshot } from "../../protocol/snapshot";
+import { safeLine } from "../safe-text";
 import type { Command } from "./command";
 import { compact } from "./compact";
 import { context } from "./context";
@@ -15,9 +17,10 @@ import { model } from "./model";
 import { review } from "./review";
 import { exportSession, fork, newSession, resume, search } from "./sessions";
 import { theme } from "./theme";
+import { trust } from "./trust";
 import { redo, rewind, undo } from "./undo";
 
-export const COMMANDS: Command[] = [
+export const BUILT_IN: Command[] = [
   { name: "help", description: "List the keys and commands", run: openHelp },
   newSession,
   resume,
@@ -44,6 +47,7 @@ export const COMMANDS: Command[] = [
   learning,
   theme,
   login,
+  trust,
   {
     name: "reload",
     description: "Read the settings and instruction files again",
@@ -55,3 +59,19 @@ export const COMMANDS: Command[] = [
   { name: "detach", description: "Leave, and let the turn go on in the daemon", run: (app) => app.quit("detach") },
   { name: "quit", aliases: ["exit"], description: "Leave zesdex", run: (app) => app.quit() },
 ];
+
+/** Ours, then the user's skills and custom commands, which the session expands. */
+export function commandsOf({ commands }: StateSnapshot): Command[] {
+  const custom = commands.filter(
+    ({ name }) => !BUILT_IN.some((ours) => ours.name === name || ours.aliases?.includes(name)),
+  );
+  const invoking = ({ name, description }: (typeof commands)[number]): Command => ({
+    name,
+    description: safeLine(description),
+    run(app, argument) {
+      app.port.send({ type: "Submit", text: `/${name} ${argument}`.trim() });
+      app.transcript.scrollToEnd();
+    },
+  });
+  return [...BUILT_IN, ...custom.map(invoking)];
+}

@@ -1,6 +1,6 @@
 import { messageOf } from "../../protocol/errors";
 import type { App } from "../app";
-import { COMMANDS } from "./list";
+import { commandsOf } from "./list";
 
 /** One word after the slash, so that a prompt may begin with a path such as `/etc/hosts`. */
 const SLASH_COMMAND = /^\/([\w:-]+)(?:\s(.*))?$/s;
@@ -14,7 +14,7 @@ export function submit(app: App, text: string): boolean {
     return true;
   }
 
-  const command = COMMANDS.find((entry) => entry.name === name || entry.aliases?.includes(name));
+  const command = commandsOf(app.snapshot).find((entry) => entry.name === name || entry.aliases?.includes(name));
   if (!command) {
     app.toast(`There is no command /${name}. To send it as a prompt, put a space in front.`, "error");
     return false;

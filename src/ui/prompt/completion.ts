@@ -1,5 +1,5 @@
 import { messageOf } from "../../protocol/errors";
-import { COMMANDS } from "../commands/list";
+import { commandsOf } from "../commands/list";
 import type { UiContext } from "../context";
 import { safeText } from "../safe-text";
 import type { Draft } from "./draft";
@@ -56,7 +56,10 @@ export class Completion {
   private offer() {
     const { word } = this;
     if (word === undefined) this.menu.offer([]);
-    else this.menu.offer(word.startsWith("@") ? suggestFiles(this.files, word) : suggestCommands(COMMANDS, word));
+    else
+      this.menu.offer(
+        word.startsWith("@") ? suggestFiles(this.files, word) : suggestCommands(commandsOf(this.ui.snapshot), word),
+      );
   }
 
   private async loadFiles() {

@@ -1,0 +1,36 @@
+import { topOfProject } from "../../engine/configuration";
+import { projectSettings, setTrust } from "../../store/project-settings";
+import { realFolder } from "../../store/session-choice";
+import type { Invocation } from "../commands";
+import { dataFolder, workingFolder } from "../environment";
+import { print, warn } from "../output";
+import { subcommands } from "../subcommands";
+
+const data = dataFolder();
+const folderOf = ({ flags }: Invocation) => topOfProject(realFolder(workingFolder(flags)));
+
+async function show(invocation: Invocation) {
+  const { untrusted, warnings } = await projectSettings(data, folderOf(invocation));
+  for (const warning of warnings) warn(warning);
+  if (untrusted) print(untrusted.lines.join("\n"));
+  else warn("Nothing here waits for your trust.");
+  return untrusted;
+}
+
+export default subcommands("trust", {
+  grant: {
+    async run(_, invocation) {
+      const untrusted = await show(invocation);
+      if (!untrusted) return;
+      setTrust(data, untrusted.folder, untrusted.digest);
+      warn(`Trusted, in ${untrusted.folder}, until it changes.`);
+    },
+  },
+  show: { run: (_, invocation) => show(invocation) },
+  revoke: {
+    run(_, invocation) {
+      setTrust(data, folderOf(invocation));
+      warn("This project's own configuration is no longer trusted.");
+    },
+  },
+});

@@ -1,0 +1,50 @@
+import { planningNotice } from "../context/reminders";
+import { messageOf } from "../protocol/errors";
+import { type LogRecord, note } from "../protocol/log";
+import type { Logged } from "../protocol/message";
+import type { Prompt } from "../protocol/snapshot";
+import type { Preparation } from "./agent";
+import type { MainAgent } from "./main-agent";
+import { mentionedFiles } from "./mentions";
+
+/** Turns what the user typed into messages, with all that goes with them. */
+export async function intake(
+  agent: MainAgent,
+  prompts: Prompt[],
+  history: readonly Logged[],
+  step: number,
+): Promise<Preparation> {
+  const accepted: LogRecord[] = [];
+  const refusals: string[] = [];
+  for (const { text } of prompts) {
+    try {
+      accepted.push(...(await messageFor(agent, text, history)));
+    } catch (error) {
+      refusals.push(`${messageOf(error)}\nNot sent: ${text}`);
+    }
+  }
+  // Without a new prompt, only a tool's result gives the model something to answer.
+  const isVoid = refusals.length > 0 && accepted.length === 0 && (step === 0 || history.at(-1)?.role !== "tool");
+  if (isVoid) return { records: [], refusal: refusals.join("\n") };
+
+  const records: LogRecord[] = step === 0 && prompts.length > 0 ? [{ type: "turn" }] : [];
+  const planning = agent.around.mode() === "plan";
+  const notice = planningNotice(history, planning);
+  if (notice) records.push({ role: "user", content: notice, synthetic: true, planning });
+  return { records: [...records, ...refusals.map((refusal) => note("warning", refusal)), ...accepted] };
+}
+
+async function messageFor(
+  { around, guard, hooks, library, recollection }: MainAgent,
+  typed: string,
+  history: readonly Logged[],
+): Promise<LogRecord[]> {
+  const hooked = await hooks.prompt(typed);
+  if (hooked.blocked !== undefined) throw new Error(`A hook blocked the prompt: ${hooked.blocked}`);
+  const expanded = await library.expand(typed);
+  const content = expanded ?? typed;
+  const files = await mentionedFiles(content, around.workspace, guard.policy(around.workspace));
+  const { blocks, notes } = await recollection.forPrompt(content, history);
+  const attached = [...hooked.blocks, ...blocks, ...files].join("\n\n") || undefined;
+  return [{ role: "user", content, attached, typed: expanded && typed }, ...notes];
+}

@@ -1,0 +1,146 @@
+import * as z from "zod";
+import { messageOf } from "../protocol/errors";
+import { HOOK_EVENTS, HookCommand, type HookEvent, HookGroup } from "../protocol/hooks";
+import { keepEnds, oneLine } from "../protocol/text";
+import type { Place } from "../workspace/paths";
+import { waitFor } from "../workspace/wait";
+
+const DEFAULT_SECONDS = 60;
+/** Somebody is waiting for their shell. */
+const SESSION_END_SECONDS = 5;
+const BLOCKING_STATUS = 2;
+const MOST_OUTPUT = 1 << 20;
+const LONGEST_TEXT = 10_000;
+/** How long output may trail the exit when a child keeps the pipe open. */
+const DRAIN_MS = 100;
+
+export type Hook = { event: HookEvent; matcher?: RegExp; command: string; timeout?: number };
+
+export type HookOutcome = {
+  /** Why the thing must not happen. */
+  blocked?: string;
+  decision?: "allow" | "ask";
+  /** For the model. */
+  context: string[];
+  /** For the user. */
+  warnings: string[];
+};
+
+/** The usable hooks in a `hooks` setting, and a sentence for each that is not. */
+export function parseHooks(setting: unknown): { hooks: Hook[]; warnings: string[] } {
+  const hooks: Hook[] = [];
+  const warnings: string[] = [];
+  const attempt = (where: string, read: () => void) => {
+    try {
+      read();
+    } catch (error) {
+      const [issue] = error instanceof z.ZodError ? error.issues : [];
+      warnings.push(
+        `Skipped ${where}: ${issue ? `${issue.path.join(".")} ${issue.message}`.trim() : messageOf(error)}.`,
+      );
+    }
+  };
+  const Group = HookGroup.extend({ hooks: z.array(z.unknown()) });
+  attempt("the hooks", () => {
+    for (const [name, groups] of Object.entries(z.record(z.string(), z.unknown()).parse(setting ?? {}))) {
+      // Other agents have events that zesdex lacks.
+      const event = HOOK_EVENTS.find((known) => known.toLowerCase() === name.toLowerCase());
+      if (!event) continue;
+      for (const group of [groups].flat()) {
+        attempt(`a ${event} hook`, () => {
+          const { matcher: pattern, hooks: commands } = Group.parse(group);
+          const matcher = pattern && pattern !== "*" ? new RegExp(`^(?:${pattern})$`, "i") : undefined;
+          for (const one of commands)
+            attempt(`a ${event} hook`, () => hooks.push({ ...HookCommand.parse(one), event, matcher }));
+        });
+      }
+    }
+  });
+  return { hooks, warnings };
+}
+
+/** What a hook may print instead of plain text. */
+const Reply = z.object({
+  continue: z.boolean().optional(),
+  stopReason: z.string().optional(),
+  decision: z.string().optional(),
+  reason: z.string().optional(),
+  systemMessage: z.string().optional(),
+  hookSpecificOutput: z
+    .object({
+      additionalContext: z.string().optional(),
+      permissionDecision: z.string().optional(),
+      permissionDecisionReason: z.string().optional(),
+      decision: z.object({ behavior: z.string(), message: z.string().optional() }).optional(),
+    })
+    .optional(),
+});
+
+const bounded = (text: string) => keepEnds(text.trim(), LONGEST_TEXT, () => "[…]");
+
+/** Runs the hooks side by side, each with `input` as JSON on its stdin. Never rejects. */
+export async function runHooks(hooks: Hook[], input: object, place: Place, signal: AbortSignal): Promise<HookOutcome> {
+  const outcome: HookOutcome = { context: [], warnings: [] };
+  const endings = await Promise.all(
+    hooks.map((hook) => spawnHook(hook, input, place, signal).catch((error) => messageOf(error))),
+  );
+  for (const [index, hook] of hooks.entries()) {
+    const ending = endings[index];
+    const failed = (how: string) =>
+      outcome.warnings.push(`The ${hook.event} hook \`${oneLine(hook.command, 80)}\` ${how}`);
+    if (typeof ending !== "object") failed(`did not finish: ${ending}.`);
+    else if (ending.status === BLOCKING_STATUS) outcome.blocked ??= bounded(ending.stderr) || "It gave no reason.";
+    else if (ending.status !== 0) failed(`exited with ${ending.status}. ${oneLine(ending.stderr, 300)}`.trim());
+    else interpret(hook.event, ending.stdout, outcome);
+  }
+  return outcome;
+}
+
+function interpret(event: HookEvent, stdout: string, outcome: HookOutcome) {
+  const reply = replyIn(stdout);
+  if (!reply) {
+    if (stdout.trim() && (event === "SessionStart" || event === "UserPromptSubmit"))
+      outcome.context.push(bounded(stdout));
+    return;
+  }
+  const specific = reply.hookSpecificOutput ?? {};
+  const decision = specific.permissionDecision ?? specific.decision?.behavior ?? reply.decision;
+  const reason = specific.permissionDecisionReason ?? specific.decision?.message ?? reply.reason ?? reply.stopReason;
+  const stops = reply.continue === false && event !== "Stop";
+  if (stops || decision === "deny" || decision === "block") outcome.blocked ??= bounded(reason ?? "It gave no reason.");
+  else if (decision === "ask") outcome.decision = "ask";
+  else if (decision === "allow" || decision === "approve") outcome.decision ??= "allow";
+  if (specific.additionalContext) outcome.context.push(bounded(specific.additionalContext));
+  if (reply.systemMessage) outcome.warnings.push(bounded(reply.systemMessage));
+}
+
+function replyIn(stdout: string) {
+  try {
+    return Reply.safeParse(JSON.parse(stdout)).data;
+  } catch {
+    return undefined;
+  }
+}
+
+async function spawnHook({ event, command, timeout }: Hook, input: object, { root, env }: Place, signal: AbortSignal) {
+  const seconds = timeout ?? (event === "SessionEnd" ? SESSION_END_SECONDS : DEFAULT_SECONDS);
+  const child = Bun.spawn([Bun.which("bash", { PATH: env.PATH ?? "" }) ?? "/bin/sh", "-c", command], {
+    cwd: root,
+    env,
+    stdio: [Buffer.from(`${JSON.stringify(input)}\n`), "pipe", "pipe"],
+    detached: true,
+  });
+  const printed = { stdout: "", stderr: "" };
+  const reading = (["stdout", "stderr"] as const).map(async (name) => {
+    const decoder = new TextDecoder();
+    for await (const chunk of child[name])
+      if (printed[name].length < MOST_OUTPUT) printed[name] += decoder.decode(chunk, { stream: true });
+  });
+  const ending = await waitFor(child.exited, seconds * 1000, signal);
+  if (ending !== "done") {
+    process.kill(-child.pid, "SIGKILL");
+    throw new Error(ending === "timeout" ? `it took over ${seconds} s` : "it was interrupted");
+  }
+  await waitFor(Promise.allSettled(reading), DRAIN_MS);
+  return { status: await child.exited, ...printed };
+}

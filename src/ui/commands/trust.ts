@@ -1,0 +1,30 @@
+import type { App } from "../app";
+import { text } from "../overlays/blocks";
+import { openPager } from "../overlays/pager";
+import { revealedText } from "../safe-text";
+import type { Command } from "./command";
+
+/** Somebody who starts typing at once must not grant this with a letter of their prompt. */
+const TRUST_KEY = "ctrl+y";
+
+export function askForTrust(app: App) {
+  const { untrusted } = app.snapshot;
+  if (!untrusted) return app.toast("Nothing here waits for your trust");
+  return openPager(app, {
+    title: "Trust this project?",
+    content: () => [
+      text(
+        "Its own settings would run programs as you, widen what the agent may do, or change where requests go. Until you trust them they are not used.",
+        "muted",
+      ),
+      ...untrusted.lines.map((line) => text(revealedText(line))),
+    ],
+    keys: { [TRUST_KEY]: { label: "trust", run: () => app.port.query({ type: "trust", digest: untrusted.digest }) } },
+  });
+}
+
+export const trust: Command = {
+  name: "trust",
+  description: "Let this project's own hooks, servers and settings run",
+  run: askForTrust,
+};
