@@ -43,7 +43,12 @@ export const Errand = z.discriminatedUnion("type", [
 
 export const SessionAction = z.discriminatedUnion("type", [
   /** Starts a turn, or steers the one in flight. */
-  z.object({ type: z.literal("Submit"), text: words("a prompt"), hive: HiveRequest.optional() }),
+  z.object({
+    type: z.literal("Submit"),
+    text: words("a prompt"),
+    images: z.array(z.object({ media_type: z.string(), data: z.string() })).optional(),
+    hive: HiveRequest.optional(),
+  }),
   /** Takes back a queued prompt. */
   z.object({ type: z.literal("Withdraw"), id: z.string() }),
   z.object({ type: z.literal("Cancel") }),

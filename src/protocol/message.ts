@@ -14,6 +14,9 @@ export type ToolCall = {
 /** A provider's own record of a reply (signed reasoning and the like). It goes back only to the model that made it. */
 export type Replay = { api: Api; model: string; data: unknown };
 
+/** `data` is base64. */
+export type Image = { media_type: string; data: string };
+
 export type Todo = { text: string; status: "pending" | "active" | "done" };
 
 /** The part of a tool's result that is for the screen. The model never sees it. */
@@ -31,6 +34,7 @@ export type UserMessage = {
   content: string;
   /** Sent to the model ahead of `content`, and not shown, such as a file that it mentions. */
   attached?: string;
+  images?: Image[];
   /** What the user typed, where `content` is what that command stands for. */
   typed?: string;
   /** Written by zesdex, not by the user, and not shown. */
@@ -61,6 +65,7 @@ export type ToolMessage = {
   /** What the call was about, such as its path or command. */
   subject?: string;
   details?: ToolDetails;
+  images?: Image[];
   /** A compaction has replaced `content` with a pointer. */
   masked?: true;
 };

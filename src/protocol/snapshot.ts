@@ -1,5 +1,5 @@
 import type { HiveView } from "./hive";
-import type { Todo, ToolDetails } from "./message";
+import type { Image, Todo, ToolDetails } from "./message";
 import type { Effort, Usage } from "./model";
 import type { Approval, Mode } from "./permission";
 import type { ThemeName } from "./settings";
@@ -31,7 +31,7 @@ export type RunningTool = {
 export type Live = { text: string; reasoning: string; tools: RunningTool[]; status?: string };
 
 /** A prompt that the model has not been given yet. */
-export type Prompt = { id: string; text: string };
+export type Prompt = { id: string; text: string; images?: Image[] };
 
 /** The part of a project's settings that is not used until the user trusts it. `lines` show all of it. */
 export type Untrusted = { folder: string; digest: string; lines: string[] };

@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import type { LogEntry } from "../protocol/log";
-import type { EditRecord, ToolDetails } from "../protocol/message";
+import type { EditRecord, Image, ToolDetails } from "../protocol/message";
 import type { Workspace } from "../workspace/workspace";
 import type { Policy } from "./permission";
 
@@ -32,6 +32,8 @@ export type ToolContext = {
 export type ToolOutcome = {
   /** For the model. */
   content: string;
+  /** From any source: each is checked, and scaled down if need be, before it is logged. */
+  images?: Image[];
   is_error?: boolean;
   details?: ToolDetails;
   edit?: EditRecord;
