@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { McpServerSetting } from "./mcp";
 import { MODES } from "./permission";
 
 /** Which session to open, and the flags that beat its settings. */
@@ -15,6 +16,8 @@ export const SessionOptions = z.object({
   base_url: z.string().optional(),
   /** Further folders that count as part of the workspace. */
   add_dirs: z.array(z.string().startsWith("/", "must be an absolute path")).optional(),
+  /** Further MCP servers, by name. They beat those of the settings. */
+  mcp_servers: z.record(z.string(), McpServerSetting).optional(),
   max_steps: z.int().positive().optional(),
   /** Agrees to what a local model needs downloaded. */
   yes: z.boolean().optional(),
