@@ -138,4 +138,12 @@ export const COMMANDS: Command[] = [
     examples: ["zesdex daemon status --json"],
     load: () => import("./commands/daemon"),
   },
+  {
+    name: "licenses",
+    usage: "",
+    about: "print the licences of zesdex and of what its binary holds",
+    flags: [],
+    examples: ["zesdex licenses | less"],
+    load: () => import("./commands/licenses"),
+  },
 ];

@@ -63,7 +63,7 @@ export async function listFiles({ root, env }: Place, signal?: AbortSignal): Pro
 }
 
 async function findRipgrep(env: Env): Promise<string> {
-  // The package throws on import in a compiled build, and where its optional binary was not installed.
+  // The package throws on import where its optional binary was not installed, or could not be unpacked.
   const bundled = await import("@vscode/ripgrep").then(({ rgPath }) => Bun.which(rgPath)).catch(() => null);
   const program = bundled ?? Bun.which("rg", { PATH: env.PATH ?? "" });
   if (!program) throw new Failure("Searching needs ripgrep, which was not found. Install it, so that rg is on PATH.");

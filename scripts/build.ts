@@ -1,0 +1,59 @@
+/** Makes dist/zesdex, one binary for this kind of machine, and dist/NOTICES. */
+import * as fs from "node:fs";
+import { join, resolve } from "node:path";
+import { rgPath } from "@vscode/ripgrep";
+import { noticesFor } from "./notices";
+
+const ROOT = join(import.meta.dir, "..");
+/** Code is highlighted by highlight.js, so these are never loaded. */
+const TREE_SITTER = /@opentui\/core\/(assets\/|parser\.worker\.js$)|web-tree-sitter\/.*\.wasm$/;
+
+const standIns: Bun.BunPlugin = {
+  name: "stand-ins",
+  setup(build) {
+    build.onResolve({ filter: /^@vscode\/ripgrep$/ }, () => ({ path: join(ROOT, "src/cli/embedded-ripgrep.ts") }));
+    build.onLoad({ filter: TREE_SITTER }, ({ path }) => ({
+      contents: `export default ${JSON.stringify(`/${path.split("/").at(-1)}`)}`,
+      loader: "js",
+    }));
+  },
+};
+
+const bundle: Bun.BuildConfig = {
+  entrypoints: ["bin/zesdex.ts"],
+  target: "bun",
+  format: "esm",
+  splitting: true,
+  minify: { whitespace: true, syntax: true, identifiers: true, keepNames: true },
+  // These leave OpenTUI one native library to choose from.
+  define: {
+    "process.platform": JSON.stringify(process.platform),
+    "process.arch": JSON.stringify(process.arch),
+    "process.env.OPENTUI_LIBC": '"glibc"',
+  },
+  plugins: [standIns],
+};
+
+process.chdir(ROOT);
+const { metafile } = await Bun.build({ ...bundle, metafile: true });
+if (!metafile) throw new Error("This Bun does not say what it bundled. Upgrade it.");
+const bundled = Object.keys(metafile.inputs).map((file) => resolve(file));
+await Bun.write("dist/NOTICES", noticesFor(ROOT, bundled, rgPath));
+
+const ripgrep = `dist/rg-${Bun.hash(fs.readFileSync(rgPath)).toString(16)}`;
+fs.copyFileSync(rgPath, ripgrep);
+try {
+  await Bun.build({
+    ...bundle,
+    bytecode: true,
+    compile: {
+      outfile: "dist/zesdex",
+      assets: ["dist/NOTICES", ripgrep],
+      autoloadDotenv: false,
+      autoloadBunfig: false,
+    },
+  });
+} finally {
+  fs.rmSync(ripgrep);
+}
+console.log(`Built dist/zesdex (${Math.round(fs.statSync("dist/zesdex").size / 2 ** 20)} MiB) and dist/NOTICES.`);

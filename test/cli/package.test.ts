@@ -1,0 +1,53 @@
+import { expect, test } from "bun:test";
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { noticesFor } from "../../scripts/notices";
+import { tempFolder } from "../support/temp";
+import { BIN, newUser } from "../support/user";
+
+const ROOT = join(import.meta.dir, "../..");
+
+test("the tarball holds the program, all its source, the manual and the licence, and nothing else", () => {
+  const folder = tempFolder();
+  Bun.spawnSync([process.execPath, "pm", "pack", "--destination", folder], { cwd: ROOT });
+  Bun.spawnSync(["tar", "xzf", ...fs.readdirSync(folder)], { cwd: folder });
+  const packed = join(folder, "package");
+  const sourceOf = (root) => fs.readdirSync(join(root, "src"), { recursive: true }).sort();
+
+  expect(fs.readdirSync(packed).sort()).toEqual(["LICENSE", "README.md", "bin", "docs", "package.json", "src"]);
+  expect(sourceOf(packed)).toEqual(sourceOf(ROOT));
+  expect(fs.statSync(join(packed, "bin/zesdex.ts")).mode & 0o111).toBe(0o111);
+});
+
+test("without Bun, the program says how to get it", () => {
+  const { exitCode, stderr } = Bun.spawnSync([BIN, "--version"], { env: { PATH: tempFolder() } });
+  expect(exitCode).toBe(127);
+  expect(stderr.toString()).toMatch(/^zesdex needs Bun.*`npm install -g bun`.*\n$/);
+});
+
+test("the launcher becomes Bun, with the same process id and arguments", () => {
+  const PATH = tempFolder({ bun: '#!/bin/sh\nprintf "%s|" $$ "$@"' });
+  fs.chmodSync(join(PATH, "bun"), 0o755);
+  const { pid, stdout } = Bun.spawnSync([BIN, "two words", "", "*"], { env: { PATH } });
+  expect(stdout.toString()).toBe(`${pid}|--no-env-file|--config=/dev/null|--no-install|${BIN}|two words||*|`);
+});
+
+test("from source, `licenses` prints the project's own", async () => {
+  expect(await newUser().ok("licenses")).toStartWith(fs.readFileSync(join(ROOT, "LICENSE"), "utf8"));
+});
+
+test("the notices cover a bundled package and its dependencies, and refuse one with no licence", async () => {
+  const { rgPath } = await import("@vscode/ripgrep");
+  const folder = tempFolder({
+    "node_modules/outer/package.json": '{"name":"outer","version":"1.0.0","dependencies":{"inner":"2"}}',
+    "node_modules/outer/LICENSE-CODEC": "Terms of the codec",
+    "node_modules/inner/package.json": '{"name":"inner","version":"2.0.0"}',
+    "node_modules/inner/COPYING": "Terms of inner",
+  });
+  const notices = () => noticesFor(ROOT, [join(folder, "node_modules/outer/lib/index.js")], rgPath);
+  for (const part of ["Terms of the codec", "Terms of inner", "JavaScriptCore", "Unlicense"]) {
+    expect(notices()).toContain(part);
+  }
+  fs.rmSync(join(folder, "node_modules/inner/COPYING"));
+  expect(notices).toThrow("inner states no licence");
+});
