@@ -27,8 +27,8 @@ export function fold(runtime: Runtime, event: HistoryEvent) {
       runtime.messages.push(event.message);
       break;
     case "ToolResult": {
-      const { id, call_id, name, output, is_error, subject, details } = event;
-      runtime.messages.push({ id, role: "tool", call_id, name, content: output, is_error, subject });
+      const { id, call_id, name, output, is_error, subject, details, images } = event;
+      runtime.messages.push({ id, role: "tool", call_id, name, content: output, is_error, subject, images });
       if (details?.todos) runtime.todos = details.todos;
       break;
     }
@@ -57,8 +57,8 @@ export function eventFor(entry: LogEntry, messages: readonly Logged[]): HistoryE
   if (isMessage(entry)) {
     if (entry.role === "user") return { type: "UserMessage", message: entry };
     if (entry.role === "assistant") return { type: "AssistantMessage", message: entry };
-    const { id, call_id, name, content, is_error, subject, details } = entry;
-    return { type: "ToolResult", id, call_id, name, output: content, is_error, subject, details };
+    const { id, call_id, name, content, is_error, subject, details, images } = entry;
+    return { type: "ToolResult", id, call_id, name, output: content, is_error, subject, details, images };
   }
   if (entry.type === "usage") return { type: "Usage", ...entry.usage };
   if (entry.type === "compaction") return { type: "Compacted", messages: compactedView(messages, entry) };

@@ -113,8 +113,8 @@ export const sessionParts = setup({
       message: lostLockMessage(session_id),
     })),
     endTurn: happening(({ session_id }, outcome: Outcome) => ({ type: "Done", session_id, outcome })),
-    enqueue: assign(({ context: { queued, submitted } }, { text }: { text: string }) => ({
-      queued: [...queued, { id: String(submitted), text }],
+    enqueue: assign(({ context: { queued, submitted } }, { text, images }: Omit<Prompt, "id">) => ({
+      queued: [...queued, { id: String(submitted), text, ...(images && { images }) }],
       submitted: submitted + 1,
     })),
     dequeue: assign(({ context }, { ids }: { ids: string[] }) => ({

@@ -1,4 +1,5 @@
 import type { HistoryEvent } from "../protocol/events";
+import { withLabels } from "../protocol/image";
 import type { TranscriptEntry } from "../protocol/snapshot";
 import { keepEnds, plural } from "../protocol/text";
 
@@ -43,8 +44,8 @@ export class Transcript {
 function entryFor(event: HistoryEvent, seq: number): TranscriptEntry | undefined {
   switch (event.type) {
     case "UserMessage": {
-      const { content, typed, synthetic, shell } = event.message;
-      if (!shell) return synthetic ? undefined : { seq, role: "user", content: typed ?? content };
+      const { content, typed, synthetic, shell, images } = event.message;
+      if (!shell) return synthetic ? undefined : { seq, role: "user", content: withLabels(typed ?? content, images) };
       const { command: subject, exit_code } = shell;
       return { seq, role: "tool", content, name: "!", subject, is_error: exit_code !== 0, details: { exit_code } };
     }

@@ -1,3 +1,4 @@
+import { imagesOf, imageTokens } from "../protocol/image";
 import type { Compaction } from "../protocol/log";
 import type { Logged, ToolCall } from "../protocol/message";
 import { keepEnds, plural } from "../protocol/text";
@@ -5,17 +6,24 @@ import { parseArguments } from "./repair";
 
 /** Shorter text costs about as much as a pointer to it. */
 const WORTH_MASKING = 300;
+const CHARACTERS_PER_TOKEN = 4;
 const INSTRUCTIONS = /^<instructions from=.*?^<\/instructions>/gms;
 
 /** The history that the model sees after a compaction. The record names messages and copies none. */
 export function compactedView(messages: readonly Logged[], { mask_before, cut, clip }: Compaction): Logged[] {
-  let view = messages.map((message) => withoutStaleState(message.id < mask_before ? masked(message) : message));
+  let view = messages.map((message) =>
+    withoutStaleState(message.id < mask_before ? imagesMasked(masked(message)) : message),
+  );
   if (cut) {
     const kept = view.filter((message) => cut.kept.includes(message.id) && isPrompt(message));
     const note: Logged = { id: cut.before - 1, role: "user", synthetic: true, content: cut.note };
     view = [...kept.filter(({ id }) => id < cut.before), note, ...view.filter(({ id }) => id >= cut.before)];
   }
-  return clip === undefined ? view : view.map((message) => clipped(message, clip));
+  return clip === undefined
+    ? view
+    : view.map((message) =>
+        clipped(imageTokens(message) * CHARACTERS_PER_TOKEN > clip ? imagesMasked(message) : message, clip),
+      );
 }
 
 export const isPrompt = (message: Logged) => message.role === "user" && !message.synthetic;
@@ -54,6 +62,14 @@ function masked(message: Logged): Logged {
       return { ...rest, calls: calls?.map((call) => (call.name === "todo" ? call : shortened(call, mask))) };
     }
   }
+}
+
+function imagesMasked(message: Logged): Logged {
+  const { length } = imagesOf(message);
+  if (message.role === "assistant" || length === 0) return message;
+  const pointer = `[${plural(length, "image")} removed to save room]`;
+  if (message.role === "tool") return { ...message, images: undefined, content: `${message.content}\n${pointer}` };
+  return { ...message, images: undefined, attached: `${message.attached ?? ""}\n${pointer}`.trimStart() };
 }
 
 function clipped(message: Logged, length: number): Logged {

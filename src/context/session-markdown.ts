@@ -1,3 +1,4 @@
+import { imagesOf, withLabels } from "../protocol/image";
 import { isMessage, type LogEntry, type SessionInfo } from "../protocol/log";
 import { oneLine } from "../protocol/text";
 
@@ -39,6 +40,6 @@ export function* sessionMarkdown(
       yield call(entry.name, entry.subject ?? "", entry.is_error, diff ? fenced(diff, "diff") : fenced(entry.content));
     } else if (entry.role === "user" && entry.shell) {
       yield call("!", entry.shell.command, entry.shell.exit_code !== 0, fenced(entry.content));
-    } else if (entry.content.trim()) yield entry.content.trim();
+    } else if (entry.content.trim()) yield withLabels(entry.content.trim(), imagesOf(entry));
   }
 }

@@ -1,3 +1,4 @@
+import { imageTokens } from "../protocol/image";
 import { type Message, type Prefix, wholeText } from "../protocol/message";
 
 /** What a provider's framing adds to each message. */
@@ -22,7 +23,7 @@ export class TokenMeter {
   }
 
   message(message: Message) {
-    return this.cached(message, () => FRAMING_TOKENS + this.countText(wholeText(message)));
+    return this.cached(message, () => FRAMING_TOKENS + this.countText(wholeText(message)) + imageTokens(message));
   }
 
   prefix(prefix: Prefix) {

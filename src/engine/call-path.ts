@@ -4,12 +4,14 @@ import { failedResult, parseArguments, unansweredCalls } from "../context/repair
 import type { HookOutcome } from "../extensions/hooks";
 import { Failure, messageOf } from "../protocol/errors";
 import type { ProgressEvent } from "../protocol/events";
+import { withLabels } from "../protocol/image";
 import type { LogEntry, LogRecord } from "../protocol/log";
 import type { Logged, ToolCall } from "../protocol/message";
 import { keepEnds, plural } from "../protocol/text";
 import { judge, type Policy } from "../tools/permission";
 import type { Access, Tool, ToolOutcome } from "../tools/tool";
 import { namesakeIn } from "../workspace/file-errors";
+import { checkImages } from "../workspace/images";
 import type { Workspace } from "../workspace/workspace";
 
 const MOST_AT_ONCE = 8;
@@ -91,8 +93,22 @@ export class CallPath {
         onOutput,
       });
       const { is_error = false, details, edit } = outcome;
-      const content = [truncate(outcome.content), ...(await afterwards(valid, outcome))].join("\n\n");
-      const result: LogRecord = { role: "tool", content, call_id, name, is_error, subject, details };
+      const { images, faults } = await checkImages(outcome.images);
+      const content = [
+        withLabels(truncate(outcome.content), images),
+        ...faults,
+        ...(await afterwards(valid, outcome)),
+      ].join("\n\n");
+      const result: LogRecord = {
+        role: "tool",
+        content,
+        call_id,
+        name,
+        is_error,
+        subject,
+        details,
+        ...(images.length > 0 && { images }),
+      };
       return edit ? [result, { type: "edit", edit }] : [result];
     } catch (error) {
       return [failedResult(call, signal.aborted ? "Cancelled by the user." : truncate(messageOf(error)), subject)];

@@ -3,6 +3,7 @@ import { messageOf } from "../protocol/errors";
 import { type LogRecord, note } from "../protocol/log";
 import type { Logged } from "../protocol/message";
 import type { Prompt } from "../protocol/snapshot";
+import { checkImages } from "../workspace/images";
 import type { Preparation } from "./agent";
 import type { MainAgent } from "./main-agent";
 import { mentionedFiles } from "./mentions";
@@ -16,11 +17,11 @@ export async function intake(
 ): Promise<Preparation> {
   const accepted: LogRecord[] = [];
   const refusals: string[] = [];
-  for (const { text } of prompts) {
+  for (const prompt of prompts) {
     try {
-      accepted.push(...(await messageFor(agent, text, history)));
+      accepted.push(...(await messageFor(agent, prompt, history)));
     } catch (error) {
-      refusals.push(`${messageOf(error)}\nNot sent: ${text}`);
+      refusals.push(`${messageOf(error)}\nNot sent: ${prompt.text}`);
     }
   }
   // Without a new prompt, only a tool's result gives the model something to answer.
@@ -36,15 +37,22 @@ export async function intake(
 
 async function messageFor(
   { around, guard, hooks, library, recollection }: MainAgent,
-  typed: string,
+  { text: typed, images: given }: Prompt,
   history: readonly Logged[],
 ): Promise<LogRecord[]> {
   const hooked = await hooks.prompt(typed);
   if (hooked.blocked !== undefined) throw new Error(`A hook blocked the prompt: ${hooked.blocked}`);
   const expanded = await library.expand(typed);
   const content = expanded ?? typed;
-  const files = await mentionedFiles(content, around.workspace, guard.policy(around.workspace));
+  const vouched = around.options.unattended ? "" : typed;
+  const files = await mentionedFiles(content, around.workspace, guard.policy(around.workspace), vouched);
+  const { images, faults } = await checkImages([...files.images, ...(given ?? [])]);
+  const warnings = [...files.warnings, ...faults].map((warning) => note("warning", warning));
   const { blocks, notes } = await recollection.forPrompt(content, history);
-  const attached = [...hooked.blocks, ...blocks, ...files].join("\n\n") || undefined;
-  return [{ role: "user", content, attached, typed: expanded && typed }, ...notes];
+  const attached = [...hooked.blocks, ...blocks, ...files.blocks, ...faults].join("\n\n") || undefined;
+  return [
+    { role: "user", content, attached, typed: expanded && typed, ...(images.length > 0 && { images }) },
+    ...warnings,
+    ...notes,
+  ];
 }

@@ -1,16 +1,25 @@
 import { existsSync } from "node:fs";
 import { messageOf } from "../protocol/errors";
+import { imageLabel } from "../protocol/image";
+import type { Image } from "../protocol/message";
 import { judge, type Policy } from "../tools/permission";
 import { readTool } from "../tools/read";
+import { readImage } from "../workspace/images";
 import { resolvePath } from "../workspace/paths";
 import type { Workspace } from "../workspace/workspace";
+import { pastedPaths } from "./pasted-paths";
 
 const MOST_MENTIONS = 10;
-const MENTION = /(?:^|[\s(])@(?:"([^"\n]+)"|([^\s"]*[^\s".,;:!?)]))/g;
+const MENTION = /(?:^|[\s(])@(?:"([^"\n]+)"|((?:\\ |[^\s"])*[^\s".,;:!?)]))/g;
 
-/** The files that `text` names with `@`, as `read` shows them. One that would need asking is left to the model. */
-export async function mentionedFiles(text: string, workspace: Workspace, policy: Policy): Promise<string[]> {
-  const names = new Set([...text.matchAll(MENTION)].flatMap(([, quoted, bare]) => quoted ?? bare ?? []));
+type Attachments = { blocks: string[]; images: Image[]; warnings: string[] };
+
+/**
+ * The files that `text` names with `@`, as `read` shows them, and the images that it names by path. A file that would
+ * need asking is left to the model, unless it is an image named in `vouched`: words that a present user typed.
+ */
+export async function mentionedFiles(text: string, workspace: Workspace, policy: Policy, vouched: string) {
+  const own = namedIn(vouched, workspace);
   const context = {
     workspace,
     policy,
@@ -19,22 +28,47 @@ export async function mentionedFiles(text: string, workspace: Workspace, policy:
     signal: new AbortController().signal,
     onOutput() {},
   };
-  const blocks: string[] = [];
-  for (const path of names) {
-    if (blocks.length === MOST_MENTIONS) break;
-    if (!isThere(workspace, path)) continue;
-    const verdict = await judge({ tool: readTool.name, access: readTool.access({ path }, workspace) }, policy);
-    if (verdict.kind !== "allow") continue;
-    const { content } = await readTool.run({ path }, context).catch((error) => ({ content: messageOf(error) }));
-    blocks.push(`<file path="${path}">\n${content}\n</file>`);
+  const found: Attachments = { blocks: [], images: [], warnings: [] };
+  for (const [real, { path, isMention }] of namedIn(text, workspace)) {
+    if (found.blocks.length === MOST_MENTIONS) break;
+    const attach = (content: string) => found.blocks.push(`<file path="${path}">\n${content}\n</file>`);
+    const verdict = await judge({ tool: readTool.name, access: { kind: "read", path: real } }, policy);
+    if (verdict.kind !== "allow" && !(verdict.kind === "ask" && own.has(real))) {
+      if (!isMention) found.warnings.push(`${path} was not attached. ${verdict.reason}`);
+      continue;
+    }
+    try {
+      const image = await readImage(real, path);
+      if (image) {
+        found.images.push(image);
+        attach(imageLabel(image));
+      } else if (isMention && verdict.kind === "allow") attach((await readTool.run({ path }, context)).content);
+    } catch (error) {
+      attach(messageOf(error));
+      found.warnings.push(messageOf(error));
+    }
   }
-  return blocks;
+  return found;
 }
 
-function isThere(workspace: Workspace, path: string) {
+/** The files that exist, by where they really are. */
+function namedIn(text: string, workspace: Workspace) {
+  const named = new Map<string, { path: string; isMention: boolean }>();
+  const add = (path: string, isMention: boolean) => {
+    const real = located(workspace, path);
+    if (real && !named.has(real)) named.set(real, { path, isMention });
+    return real !== undefined;
+  };
+  for (const [, quoted, bare = ""] of text.matchAll(MENTION)) add(quoted ?? bare.replaceAll("\\ ", " "), true);
+  for (const candidates of pastedPaths(text)) candidates.some((path) => add(path.replace(/^@/, ""), false));
+  return named;
+}
+
+function located(workspace: Workspace, path: string) {
   try {
-    return existsSync(resolvePath(workspace, path));
+    const real = resolvePath(workspace, path);
+    return existsSync(real) ? real : undefined;
   } catch {
-    return false;
+    return undefined;
   }
 }

@@ -8,6 +8,7 @@ import { loadTokenizer } from "../llm/tokens";
 import type { SessionAction } from "../protocol/actions";
 import { Failure, messageOf } from "../protocol/errors";
 import type { PortEvent } from "../protocol/events";
+import { forFrontEnds, withoutImages } from "../protocol/image";
 import type { LockHolder } from "../protocol/log";
 import { note } from "../protocol/log";
 import type { Port, Unsubscribe } from "../protocol/port";
@@ -93,7 +94,7 @@ export class Session {
       },
     });
     this.actor.subscribe({ next: () => this.changed(), error: (error) => this.crashed(error) });
-    this.actor.on("event", ({ event }) => this.publish(event));
+    this.actor.on("event", ({ event }) => this.publish(forFrontEnds(event)));
     this.readBranch();
   }
 
@@ -300,7 +301,7 @@ export class Session {
       activity,
       live: this.live,
       approval: approvals[0] ?? null,
-      queued,
+      queued: queued.map(withoutImages),
       toast,
     };
   }

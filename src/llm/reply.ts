@@ -1,3 +1,4 @@
+import { imageTokens } from "../protocol/image";
 import { type AssistantMessage, type Message, type Prefix, type ToolCall, userText } from "../protocol/message";
 import type { Reply, Usage } from "../protocol/model";
 import { callIdFrom } from "./history";
@@ -52,7 +53,7 @@ async function countPrompt(parts: (Prefix | Message)[]) {
   for (const part of parts) {
     const tokens = counted.get(part) ?? count(textOf(part)) + FRAMING_TOKENS;
     counted.set(part, tokens);
-    total += tokens;
+    total += tokens + ("role" in part ? imageTokens(part) : 0);
   }
   return total;
 }

@@ -6,6 +6,7 @@ import { exchange } from "./exchange";
 import { Rejection } from "./failure";
 import { adaptHistory } from "./history";
 import { finishReply } from "./reply";
+import { Sight } from "./sight";
 import type { Wire } from "./wire";
 
 export type ModelRequest = {
@@ -42,6 +43,7 @@ const WIRES: Record<Api, () => Promise<{ wire: Wire }>> = {
 export async function streamReply(request: ModelRequest): Promise<Reply> {
   const { wire } = await WIRES[request.endpoint.api]();
   const concessions = new Concessions(request.endpoint);
+  const sight = new Sight(request.endpoint, request.messages);
   let streamed = false;
   const onDelta = (delta: Delta) => {
     streamed = true;
@@ -50,15 +52,17 @@ export async function streamReply(request: ModelRequest): Promise<Reply> {
 
   // Each round gives up one more of a fixed list of options, so the loop ends.
   for (;;) {
-    const messages = adaptHistory(request, concessions);
+    const messages = adaptHistory({ ...request, messages: sight.shown() }, concessions);
     const body = wire.body({ ...request, messages }, concessions);
     try {
       const draft = await exchange(request, wire.path, body, wire.reader(onDelta, request.onStatus));
       concessions.remember();
-      return await finishReply(draft, request);
+      const reply = await finishReply(draft, request);
+      return { ...reply, warnings: [...reply.warnings, ...sight.remember()] };
     } catch (error) {
       request.signal.throwIfAborted();
-      if (streamed || !(error instanceof Rejection) || !concessions.concede(error.complaint)) throw error;
+      if (streamed || !(error instanceof Rejection)) throw error;
+      if (!concessions.concede(error.complaint) && !sight.concede(error)) throw error;
     }
   }
 }

@@ -1,4 +1,4 @@
-import type { AssistantMessage, Logged, ToolDetails, UserMessage } from "./message";
+import type { AssistantMessage, Image, Logged, ToolDetails, UserMessage } from "./message";
 import type { Delta, Usage } from "./model";
 import type { Approval } from "./permission";
 
@@ -17,6 +17,8 @@ export type TurnEvent =
       is_error: boolean;
       subject?: string;
       details?: ToolDetails;
+      /** For the session's own history. Front ends get no images. */
+      images?: Image[];
     }
   | ({ type: "Usage" } & Usage)
   | { type: "Error"; message: string }

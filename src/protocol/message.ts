@@ -14,8 +14,8 @@ export type ToolCall = {
 /** A provider's own record of a reply (signed reasoning and the like). It goes back only to the model that made it. */
 export type Replay = { api: Api; model: string; data: unknown };
 
-/** `data` is base64. */
-export type Image = { media_type: string; data: string };
+/** `data` is base64. `size` is in pixels, and is set once the image has been checked. */
+export type Image = { media_type: string; data: string; size?: { width: number; height: number } };
 
 export type Todo = { text: string; status: "pending" | "active" | "done" };
 

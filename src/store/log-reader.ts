@@ -82,12 +82,14 @@ type Fields = Record<string, unknown>;
 const isObject = (value: unknown): value is Fields => typeof value === "object" && value !== null;
 const areStrings = (...values: unknown[]) => values.every((value) => typeof value === "string");
 const isCall = (call: unknown) => isObject(call) && areStrings(call.id, call.name, call.arguments);
+const areImages = (images: unknown = []) =>
+  Array.isArray(images) && images.every((image) => isObject(image) && areStrings(image.media_type, image.data));
 
 /** What each kind of entry must have for the rest of zesdex to rely on it. A schema would triple the time to resume. */
 const SHAPES: Record<string, (entry: Fields) => boolean> = {
-  user: ({ content }) => areStrings(content),
+  user: ({ content, images }) => areStrings(content) && areImages(images),
   assistant: ({ content, calls = [] }) => areStrings(content) && Array.isArray(calls) && calls.every(isCall),
-  tool: ({ content, call_id, name }) => areStrings(content, call_id, name),
+  tool: ({ content, call_id, name, images }) => areStrings(content, call_id, name) && areImages(images),
   session: ({ cwd, version }) => areStrings(cwd) && typeof version === "number",
   handover: ({ step, queued }) => Number.isFinite(step) && Array.isArray(queued) && areStrings(...queued),
   turn: () => true,

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { Failure } from "../protocol/errors";
 import { explainingErrors } from "../workspace/file-errors";
 import { linesOf, numbered } from "../workspace/file-lines";
+import { readImage } from "../workspace/images";
 import { displayPath, resolvePath } from "../workspace/paths";
 import { detectFormat, SNIFF_BYTES } from "../workspace/text-encoding";
 import { binaryFailure, MAX_FILE_BYTES, requireRegularFile } from "../workspace/text-file";
@@ -17,7 +18,7 @@ type Page = { shown: string; first: number; limit: number; room: number };
 export const readTool = defineTool({
   name: "read",
   description:
-    "Read a text file, or list a folder. Each line comes as its number, a tab, then its text. Returns up to 2000 lines or 40 KB, and says how to go on. Read several files in one step.",
+    "Read a text file or an image, or list a folder. Each line comes as its number, a tab, then its text. Returns up to 2000 lines or 40 KB, and says how to go on. Read several files in one step.",
   schema: z.object({
     path: z.string().min(1),
     offset: z.number().min(0).optional().describe("First line, from 1"),
@@ -35,11 +36,12 @@ export const readTool = defineTool({
       const stats = await stat(path);
       if (stats.isDirectory()) return { content: await fill(page, entriesOf(path, page.first), (_, name) => name) };
       requireRegularFile(stats, shown);
+      const image = await readImage(path, shown);
       await using file = await open(path);
       // Taken before the page, so that a change in between counts as unseen. A larger file is never overwritten.
       const bytes = stats.size <= MAX_FILE_BYTES ? await startOf(file, stats.size) : undefined;
-      const content = await readPage(file, page, signal);
-      return { content, details: bytes && { seen: workspace.seen.remember(path, bytes) } };
+      const shows = image ? { content: shown, images: [image] } : { content: await readPage(file, page, signal) };
+      return { ...shows, details: bytes && { seen: workspace.seen.remember(path, bytes) } };
     });
   },
 });

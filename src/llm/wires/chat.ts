@@ -1,6 +1,8 @@
 /** Chat completions: the request. */
+import { dataUrl, imagesOf } from "../../protocol/image";
 import {
   type AssistantMessage,
+  type Image,
   type Message,
   type ToolMessage,
   type UserMessage,
@@ -13,7 +15,7 @@ import type { ModelRequest } from "../stream";
 import type { Wire } from "../wire";
 import { type ChatReplay, chatReader } from "./chat-reader";
 
-type Part = { type: "text"; text: string };
+type Part = { type: "text"; text: string } | { type: "image_url"; image_url: { url: string } };
 type ChatMessage = { role: "system" | "user" | "assistant" | "tool"; content: unknown; tool_call_id?: string };
 
 /** Goes between two messages that a strict chat template will not have side by side. */
@@ -46,14 +48,14 @@ function body(request: ModelRequest, concessions: Concessions) {
 
 function conversation({ endpoint, prefix, messages }: ModelRequest, concessions: Concessions): ChatMessage[] {
   const { quirks, model } = endpoint;
-  const history = withBridges(messages, concessions);
+  const history = withBridges(withResultImagesMoved(messages), concessions);
   const points = cachePoints(history);
   const caching = quirks.cacheMarkers?.test(model) && concessions.allows("cache_control");
 
   // A marker needs a list of parts. Where markers are used every message is such a list, so that only they move.
   const content = (parts: Part[], isCachePoint: boolean) => {
-    if (!caching) return parts.map((part) => part.text).join("\n\n");
-    return isCachePoint ? marked(parts) : parts;
+    if (!caching && parts.every((part) => part.type === "text")) return parts.map((part) => part.text).join("\n\n");
+    return caching && isCachePoint ? marked(parts) : parts;
   };
 
   const turns = history.map((message, index): ChatMessage => {
@@ -67,7 +69,23 @@ function conversation({ endpoint, prefix, messages }: ModelRequest, concessions:
 
 const partsOf = (message: UserMessage | ToolMessage): Part[] => [
   { type: "text", text: message.role === "user" ? userText(message) : message.content },
+  ...imagesOf(message).map((image): Part => ({ type: "image_url", image_url: { url: dataUrl(image) } })),
 ];
+
+/** A tool message holds only text, so the images of a step follow the last of its results as a user message. */
+function withResultImagesMoved(messages: readonly Message[]) {
+  const waiting: Image[] = [];
+  return messages.flatMap((message, index): Message[] => {
+    if (message.role !== "tool") return [message];
+    const { images = [], ...result } = message;
+    waiting.push(...images);
+    if (waiting.length === 0 || messages[index + 1]?.role === "tool") return [result];
+    return [
+      result,
+      { role: "user", content: "The images of the tool results above, in order:", images: waiting.splice(0) },
+    ];
+  });
+}
 
 const withBridges = (messages: readonly Message[], concessions: Concessions) =>
   messages.flatMap((message, index) => {

@@ -1,7 +1,10 @@
 /** Anthropic's messages format: the request. */
+
 import type * as Anthropic from "@anthropic-ai/sdk/resources/messages/messages";
+import { imagesOf } from "../../protocol/image";
 import {
   type AssistantMessage,
+  type Image,
   type Message,
   type ToolCall,
   type ToolMessage,
@@ -82,8 +85,15 @@ function turnsOf(messages: readonly Message[]) {
 /** A blank text block is refused. */
 const textBlocks = (text: string): Anthropic.TextBlockParam[] => (/\S/.test(text) ? [{ type: "text", text }] : []);
 
-const contentOf = (message: UserMessage | ToolMessage) =>
-  textBlocks(message.role === "user" ? userText(message) : message.content);
+const imageBlock = ({ media_type, data }: Image): Anthropic.ImageBlockParam => ({
+  type: "image",
+  source: { type: "base64", media_type: media_type as Anthropic.Base64ImageSource["media_type"], data },
+});
+
+const contentOf = (message: UserMessage | ToolMessage) => [
+  ...textBlocks(message.role === "user" ? userText(message) : message.content),
+  ...imagesOf(message).map(imageBlock),
+];
 
 function blocksOf(message: Message): Block[] {
   if (message.role === "assistant") return assistantBlocks(message);

@@ -1,5 +1,7 @@
 /** OpenAI's Responses format, used statelessly: the server stores nothing, so reasoning travels encrypted. */
+
 import type * as OpenAI from "openai/resources/responses/responses";
+import { dataUrl } from "../../protocol/image";
 import {
   type AssistantMessage,
   type Message,
@@ -50,8 +52,14 @@ function body(request: ModelRequest, concessions: Concessions): OpenAI.ResponseC
   };
 }
 
-const contentOf = (message: UserMessage | ToolMessage) =>
-  message.role === "user" ? userText(message) : message.content;
+function contentOf(message: UserMessage | ToolMessage) {
+  const text = message.role === "user" ? userText(message) : message.content;
+  if (!message.images?.length) return text;
+  const images = message.images.map(
+    (image) => ({ type: "input_image", image_url: dataUrl(image), detail: "auto" }) as const,
+  );
+  return [{ type: "input_text", text } as const, ...images];
+}
 
 function itemsOf(message: Message): OpenAI.ResponseInputItem[] {
   if (message.role === "assistant") return assistantItems(message);

@@ -151,6 +151,9 @@ export default async function serve(model: string, window: number, port: number,
   let queue = Promise.resolve();
 
   function complete(ask: Ask, signal: AbortSignal) {
+    if (ask.messages.some(({ content }) => Array.isArray(content) && content.some((part) => "image_url" in part))) {
+      return refusal(400, "invalid_request_error", "image input is not supported");
+    }
     const { tokens, answer } = prepare(ask);
     if (tokens + LEAST_ROOM > window) {
       const message = `request (${tokens} tokens) exceeds the available context size (${window} tokens)`;

@@ -1,0 +1,81 @@
+import { imagesOf } from "../protocol/image";
+import type { Image, Message } from "../protocol/message";
+import type { Endpoint } from "./endpoint";
+import type { Rejection } from "./failure";
+
+/** Past `MOST`, the oldest images go until `KEPT` is reached, so that the prompt cache is not lost with each new one. */
+const MOST = { images: 20, bytes: 20_000_000 };
+const KEPT = { images: 15, bytes: 15_000_000 };
+
+const BLAMES_IMAGE = /image|vision|multi-?modal|mmproj/i;
+/** Servers word a refusal in too many ways to list, so these are worth one try without images whatever they say. */
+const BAD_REQUEST = [400, 415, 422];
+const TOO_LARGE = 413;
+
+const TOO_OLD = "[An older image is no longer shown. Read it again if you need it.]";
+const REFUSED = "[An image was left out: this model or its provider does not accept it. Say that you cannot see it.]";
+
+const memories = new Map<string, { refused: WeakSet<Image>; hasWarned: boolean }>();
+
+/** Which images one request shows. A refusal condemns only those that were sent, because one bad image can cause it. */
+export class Sight {
+  private readonly memory;
+  private readonly recent: Set<Image>;
+  private readonly sent: Image[];
+  private refusal?: Rejection;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly messages: readonly Message[],
+  ) {
+    const key = `${endpoint.api} ${endpoint.baseUrl} ${endpoint.model}`;
+    this.memory = memories.get(key) ?? { refused: new WeakSet(), hasWarned: false };
+    memories.set(key, this.memory);
+    this.recent = new Set(newest(messages.flatMap(imagesOf)));
+    this.sent = [...this.recent].filter((image) => !this.memory.refused.has(image));
+  }
+
+  /** The history, with a note in place of each image that is not sent. */
+  shown(): Message[] {
+    return this.messages.map((message) => {
+      const all = imagesOf(message);
+      const images = this.refusal ? [] : all.filter((image) => this.sent.includes(image));
+      if (images.length === all.length) return message;
+      const notes = all.flatMap((image) => (images.includes(image) ? [] : this.recent.has(image) ? REFUSED : TOO_OLD));
+      return { ...message, images, content: [message.content, ...new Set(notes)].join("\n") };
+    });
+  }
+
+  /** Gives up the images if they may be the cause. False when asking again is pointless. */
+  concede(rejection: Rejection) {
+    if (this.refusal || this.sent.length === 0) return false;
+    const { status, message } = rejection.complaint;
+    const blamed = BLAMES_IMAGE.test(message.replaceAll(this.endpoint.model, "")) && status !== 429;
+    const suspect = rejection.failure.kind !== "overflow" && (blamed || BAD_REQUEST.includes(status));
+    if (suspect || status === TOO_LARGE) this.refusal = rejection;
+    return this.refusal !== undefined;
+  }
+
+  /** Call once the request has succeeded. Returns what to tell the user, which is nothing about images of past steps. */
+  remember(): string[] {
+    if (!this.refusal) return [];
+    for (const image of this.sent) this.memory.refused.add(image);
+    const unanswered = this.messages.slice(this.messages.findLastIndex(({ role }) => role === "assistant") + 1);
+    if (this.memory.hasWarned || unanswered.flatMap(imagesOf).length === 0) return [];
+    this.memory.hasWarned = true;
+    return [
+      `${this.endpoint.model} did not accept an image (status ${this.refusal.complaint.status}), so it got a note instead. To use images, choose a model with vision (/model or --model).`,
+    ];
+  }
+}
+
+function newest(images: Image[]) {
+  const kept: Image[] = [];
+  const exceeds = (limit: typeof MOST) =>
+    kept.length > limit.images || kept.reduce((sum, { data }) => sum + data.length, 0) > limit.bytes;
+  for (const image of images) {
+    kept.push(image);
+    if (exceeds(MOST)) while (exceeds(KEPT)) kept.shift();
+  }
+  return kept;
+}
