@@ -123,6 +123,14 @@ export const COMMANDS: Command[] = [
     load: () => import("./commands/trust"),
   },
   {
+    name: "acp",
+    usage: "",
+    about: "serve an editor over the Agent Client Protocol, on stdin and stdout",
+    flags: ["model", "provider", "base-url", "yes", "mode", "add-dir", "max-steps"],
+    examples: ["zesdex acp", "zesdex acp --provider ollama --mode ask"],
+    load: () => import("./commands/acp"),
+  },
+  {
     name: "attach",
     usage: "[ssh://[USER@]HOST[:PORT][/PATH]] [ID]",
     about: "open the interface on the daemon, where turns outlive the terminal",

@@ -13,7 +13,7 @@ export async function withSession<T>(
 ) {
   if (words.length > 0) throw new UsageError(`This command takes no "${words[0]}". Name a session with -r ID.`);
   const options = { ...sessionOptions(flags), continue: true, unattended: true, offline: !needsModel };
-  const port = await FrontPort.open(dataFolder(), options);
+  const port = await FrontPort.open(dataFolder(), options, { events: true });
   try {
     return await work(port);
   } finally {

@@ -25,7 +25,14 @@ export async function daemonSessions(data: DataFolder) {
   return status?.sessions ?? [];
 }
 
-export async function daemonPort(data: DataFolder, options: SessionOptions): Promise<OpenPort> {
+/** The daemon sends events only to a front end that asks for them; a screen needs only snapshots. */
+type Wanted = { events?: boolean };
+
+export async function daemonPort(
+  data: DataFolder,
+  options: SessionOptions,
+  { events }: Wanted = {},
+): Promise<OpenPort> {
   const { SocketPort } = await import("../daemon/socket-port");
   const { reachDaemon, socketOf } = await import("./daemon-process");
   const { dial } = await import("../daemon/socket-path");
@@ -33,7 +40,7 @@ export async function daemonPort(data: DataFolder, options: SessionOptions): Pro
     occasion === "stopped"
       ? ((await dial(socketOf(data))) ?? Promise.reject(new Failure("No daemon")))
       : reachDaemon(data);
-  return SocketPort.open({ connect, version, events: options.unattended }, options);
+  return SocketPort.open({ connect, version, events }, options);
 }
 
 /** Waits while the session that `options` name is on its way from a process with no screen to the daemon. */
@@ -59,16 +66,17 @@ export class FrontPort implements OpenPort {
   private readonly attached = new Map<(port: Port) => Unsubscribe, Unsubscribe>();
   private switching?: Promise<void>;
 
-  static async open(data: DataFolder, options: SessionOptions) {
+  static async open(data: DataFolder, options: SessionOptions, wanted: Wanted = {}) {
     if (await isInDaemon(data, await awaitHandOver(data, options)))
-      return new FrontPort(data, options, await daemonPort(data, options));
+      return new FrontPort(data, options, wanted, await daemonPort(data, options, wanted));
     const source = { ...ownSessions(data, process.env), states: () => daemonSessions(data) };
-    return new FrontPort(data, options, await SessionPort.open(source, options));
+    return new FrontPort(data, options, wanted, await SessionPort.open(source, options));
   }
 
   private constructor(
     private readonly data: DataFolder,
     private readonly options: SessionOptions,
+    private readonly wanted: Wanted,
     private port: OpenPort,
   ) {}
 
@@ -106,7 +114,7 @@ export class FrontPort implements OpenPort {
   private async moveToDaemon(asked: SessionOptions) {
     if (!(await isInDaemon(this.data, earlierSession(this.data, asked)?.id))) return false;
     const left = this.port;
-    this.port = await daemonPort(this.data, { env: this.options.env, ...asked });
+    this.port = await daemonPort(this.data, { env: this.options.env, ...asked }, this.wanted);
     for (const [attachTo, detach] of this.attached) {
       detach();
       this.attached.set(attachTo, attachTo(this.port));

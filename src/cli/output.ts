@@ -11,8 +11,8 @@ const inert = (text: string) => Bun.stripANSI(text).replace(/[^\P{Cc}\n\t]/gu, "
 const backlogs = new Map<number, Promise<void>>();
 
 /** Writes at once where it can. A slow reader holds up only later output, and one that has left holds up nothing. */
-function write(fd: number, text: string) {
-  let rest = Buffer.from(text);
+function write(fd: number, data: string | Uint8Array) {
+  let rest = Buffer.from(data);
   const isWritten = () => {
     try {
       while (rest.length > 0) rest = rest.subarray(fs.writeSync(fd, rest));
@@ -33,6 +33,12 @@ function write(fd: number, text: string) {
 export const print = (text: string) => write(STDOUT, `${isatty(STDOUT) ? inert(text) : text}\n`);
 export const printJson = (value: unknown) => print(JSON.stringify(value));
 export const warn = (text: string) => write(STDERR, `${inert(text)}\n`);
+
+/** Resolves when the reader has taken `bytes`. */
+export async function printBytes(bytes: Uint8Array) {
+  write(STDOUT, bytes);
+  await backlogs.get(STDOUT);
+}
 
 /** Resolves when all that was printed has been taken. */
 export const drain = () => Promise.all(backlogs.values());

@@ -58,7 +58,7 @@ export class CallPath {
         const concurrent = valid.tool.concurrent || valid.access.kind === "read" || valid.access.kind === "network";
         if (!concurrent && batch.length > 0) break;
         subject = valid.tool.subject(valid.args);
-        batch.push({ call, subject, ...(await this.permission(valid, subject)) });
+        batch.push({ call, subject, ...(await this.permission(valid, call.id, subject)) });
         this.valid.set(call, valid);
         if (!concurrent) break;
       } catch (error) {
@@ -144,7 +144,7 @@ export class CallPath {
     };
   }
 
-  private async permission(call: ValidCall, subject: string): Promise<Partial<Admission>> {
+  private async permission(call: ValidCall, call_id: string, subject: string): Promise<Partial<Admission>> {
     const { tool, args, access, policy } = call;
     const { unattended, workspace, hook } = this.options;
     const before = await hook("PreToolUse", call);
@@ -165,6 +165,6 @@ export class CallPath {
       return { refusal: `Denied: this needs approval, and nobody is here to ask. ${reason} ${wayOut}` };
     }
     const diff = await tool.preview?.(args, workspace);
-    return { approval: { id: crypto.randomUUID(), tool: tool.name, subject, reason, rules, diff } };
+    return { approval: { id: crypto.randomUUID(), call_id, tool: tool.name, subject, reason, rules, diff } };
   }
 }

@@ -7,6 +7,8 @@ export type Decision = (typeof DECISIONS)[number];
 /** A tool call that waits for the user. */
 export type Approval = {
   id: string;
+  /** The provider's id for the call, which may be a subagent's. */
+  call_id: string;
   tool: string;
   /** The whole command, path or URL. */
   subject: string;

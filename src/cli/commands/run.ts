@@ -14,7 +14,7 @@ export default async function run({ flags, words }: Invocation) {
   const text = [given, (await pipedInput({ optional: given !== "" })).trimEnd()].filter(Boolean).join("\n\n");
   if (!text) throw new UsageError('There is no prompt. Give one, as in `zesdex run "fix the tests"`, or pipe one in.');
 
-  const port = await FrontPort.open(dataFolder(), options);
+  const port = await FrontPort.open(dataFolder(), options, { events: true });
   const hint = worktreeHint(whereabouts(port));
   try {
     return await runHeadless(port, { type: "Submit", text, hive }, flags);

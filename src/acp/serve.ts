@@ -1,0 +1,104 @@
+import {
+  type AgentCapabilities,
+  type AgentContext,
+  agent,
+  type McpServer,
+  type NewSessionRequest,
+  PROTOCOL_VERSION,
+  RequestError,
+  type Stream,
+} from "@agentclientprotocol/sdk";
+import { messageOf } from "../protocol/errors";
+import type { OpenPort } from "../protocol/port";
+import { SessionOptions } from "../protocol/session-options";
+import { EditorSession } from "./editor-session";
+
+export type Host = {
+  version: string;
+  open(options: SessionOptions): Promise<OpenPort>;
+  /** Ends the connection, as the end of its input does. */
+  stop: AbortSignal;
+};
+
+const CAPABILITIES: AgentCapabilities = {
+  loadSession: true,
+  promptCapabilities: { image: true, embeddedContext: true },
+  mcpCapabilities: { http: true },
+  sessionCapabilities: { close: {} },
+};
+
+/** Answers one editor until it leaves, then closes its sessions. */
+export async function serveEditor(stream: Stream, host: Host) {
+  const sessions = new Map<string, EditorSession>();
+  const opening = new Set<Promise<unknown>>();
+
+  function sessionNamed(id: string) {
+    const session = sessions.get(id);
+    if (session) return session;
+    throw RequestError.invalidParams(undefined, `session ${id} is not open. Load it, or start a new one.`);
+  }
+
+  async function open(editor: AgentContext, { cwd, mcpServers }: NewSessionRequest, session_id?: string) {
+    const mcp_servers = Object.fromEntries(mcpServers.map((server) => [server.name, settingOf(server)]));
+    if (!SessionOptions.shape.cwd.safeParse(cwd).success)
+      throw RequestError.invalidParams(undefined, `cwd must be an absolute path, not "${cwd}".`);
+    const opened = host
+      .open({ cwd, session_id, mcp_servers })
+      .then((port) => EditorSession.open(port, editor, session_id))
+      .then((session) => {
+        sessions.set(session.id, session);
+        return session;
+      }, explain);
+    opening.add(opened);
+    return opened.finally(() => opening.delete(opened));
+  }
+
+  const connection = agent({ name: "zesdex" })
+    .onRequest("initialize", () => ({
+      protocolVersion: PROTOCOL_VERSION,
+      agentInfo: { name: "zesdex", version: host.version },
+      agentCapabilities: CAPABILITIES,
+      authMethods: [],
+    }))
+    .onRequest("session/new", async ({ client, params }) => {
+      const session = await open(client, params);
+      session.begin();
+      return { sessionId: session.id, modes: session.modes() };
+    })
+    .onRequest("session/load", async ({ client, params }) => {
+      const session = sessions.get(params.sessionId) ?? (await open(client, params, params.sessionId));
+      await session.replay().catch(explain);
+      return { modes: session.modes() };
+    })
+    .onRequest("session/prompt", async ({ params }) => ({
+      stopReason: await sessionNamed(params.sessionId).prompt(params.prompt).catch(explain),
+    }))
+    .onRequest("session/set_mode", ({ params }) => sessionNamed(params.sessionId).setMode(params.modeId))
+    .onRequest("session/close", async ({ params }) => {
+      const session = sessionNamed(params.sessionId);
+      sessions.delete(params.sessionId);
+      await session.close().catch(explain);
+    })
+    .onNotification("session/cancel", ({ params }) => sessions.get(params.sessionId)?.cancel())
+    .connect(stream);
+
+  host.stop.addEventListener("abort", () => connection.close());
+  await connection.closed;
+  await Promise.allSettled(opening);
+  const closings = await Promise.allSettled([...sessions.values()].map((session) => session.close()));
+  for (const closing of closings) if (closing.status === "rejected") throw closing.reason;
+}
+
+/** Left to the SDK, the message would be only "Internal error", and that is all that some editors show. */
+function explain(error: unknown): never {
+  throw error instanceof RequestError ? error : new RequestError(RequestError.internalError().code, messageOf(error));
+}
+
+const byName = (pairs: { name: string; value: string }[]) =>
+  Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
+
+/** An editor's server, as the `mcpServers` setting would have it. */
+const settingOf = (server: McpServer) =>
+  "command" in server
+    ? { command: server.command, args: server.args, env: byName(server.env) }
+    : { type: server.type, url: server.url, headers: byName(server.headers) };

@@ -1,0 +1,22 @@
+import { ndJsonStream } from "@agentclientprotocol/sdk";
+import { version } from "../../../package.json";
+import { serveEditor } from "../../acp/serve";
+import { UsageError } from "../../protocol/errors";
+import type { Invocation } from "../commands";
+import { dataFolder, sessionOptions } from "../environment";
+import { FrontPort } from "../front-port";
+import { printBytes, warn } from "../output";
+import { endRequested, statusFor } from "../signals";
+
+export default async function acp({ flags, words }: Invocation) {
+  if (words.length > 0) throw new UsageError(`acp takes no "${words[0]}". The editor sends the prompts.`);
+  const defaults = sessionOptions(flags);
+  if (process.stdin.isTTY) warn("Waiting for an editor to speak the Agent Client Protocol. Ctrl+C ends this.");
+  const stop = endRequested();
+  await serveEditor(ndJsonStream(new WritableStream({ write: printBytes }), Bun.stdin.stream()), {
+    version,
+    stop,
+    open: (asked) => FrontPort.open(dataFolder(), { ...defaults, ...asked }, { events: true }),
+  });
+  return stop.aborted ? statusFor(stop.reason) : 0;
+}
