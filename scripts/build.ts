@@ -2,6 +2,7 @@
 import * as fs from "node:fs";
 import { join, resolve } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
+import { newDesk, runTurn } from "./main-job";
 import { noticesFor } from "./notices";
 
 const ROOT = join(import.meta.dir, "..");
@@ -41,19 +42,22 @@ const bundled = Object.keys(metafile.inputs).map((file) => resolve(file));
 await Bun.write("dist/NOTICES", noticesFor(ROOT, bundled, rgPath));
 
 const ripgrep = `dist/rg-${Bun.hash(fs.readFileSync(rgPath)).toString(16)}`;
-fs.copyFileSync(rgPath, ripgrep);
+const profile = resolve("dist/bytecode-order");
+
+function compile(bytecodeOrder?: string) {
+  const assets = ["dist/NOTICES", ripgrep];
+  const options = { outfile: "dist/zesdex", assets, bytecodeOrder, autoloadDotenv: false, autoloadBunfig: false };
+  return Bun.build({ ...bundle, bytecode: true, compile: options });
+}
+
 try {
-  await Bun.build({
-    ...bundle,
-    bytecode: true,
-    compile: {
-      outfile: "dist/zesdex",
-      assets: ["dist/NOTICES", ripgrep],
-      autoloadDotenv: false,
-      autoloadBunfig: false,
-    },
-  });
+  fs.copyFileSync(rgPath, ripgrep);
+  await compile();
+  // One turn shows that the binary works, and which bytecode to lay out together for a quicker, smaller start.
+  using desk = newDesk({ PATH: process.env.PATH, BUN_BYTECODE_ORDER_OUT: profile });
+  await runTurn(resolve("dist/zesdex"), desk);
+  await compile(profile);
 } finally {
-  fs.rmSync(ripgrep);
+  for (const file of [ripgrep, profile]) fs.rmSync(file, { force: true });
 }
 console.log(`Built dist/zesdex (${Math.round(fs.statSync("dist/zesdex").size / 2 ** 20)} MiB) and dist/NOTICES.`);

@@ -3,38 +3,34 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { call, say, serveModel } from "../test/support/scripted-model";
+import { say } from "../test/support/scripted-model";
 import { Terminal } from "../test/support/terminal";
+import { newDesk, run, runTurn } from "./main-job";
 
 const ROOT = join(import.meta.dir, "..");
-const TIME_LIMIT_MS = 300_000;
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "zesdex-")));
 const newFolder = () => fs.mkdtempSync(join(scratch, "f"));
 
-async function run(command: string[], cwd: string, env: Record<string, string | undefined> = process.env) {
-  const child = Bun.spawn(command, { cwd, env, stdio: ["ignore", "pipe", "pipe"], timeout: TIME_LIMIT_MS });
-  const [status, stdout, stderr] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
-  assert.equal(status, 0, `${command.join(" ")} exited with ${status}: ${stderr}`);
-  return stdout;
-}
-
 async function pack(...packer: string[]) {
   const folder = newFolder();
-  await run([...packer, folder], ROOT);
+  await run([...packer, folder], { cwd: ROOT });
   return join(folder, ...fs.readdirSync(folder));
 }
 
 /** A git URL installs what is committed. */
 async function gitUrl() {
   const folder = join(newFolder(), "zesdex.git");
-  await run(["git", "clone", "--bare", "--single-branch", ROOT, folder], scratch);
+  await run(["git", "clone", "--bare", "--single-branch", ROOT, folder], { cwd: scratch });
   return `git+file://${folder}`;
 }
 
 async function install(installer: string, source: string) {
   const prefix = newFolder();
   const where = { BUN_INSTALL_GLOBAL_DIR: join(prefix, "global"), BUN_INSTALL_BIN: join(prefix, "bin") };
-  await run([installer, "install", "-g", source], prefix, { ...process.env, ...where, npm_config_prefix: prefix });
+  await run([installer, "install", "-g", source], {
+    cwd: prefix,
+    env: { ...process.env, ...where, npm_config_prefix: prefix },
+  });
   return join(prefix, "bin/zesdex");
 }
 
@@ -49,39 +45,18 @@ function barePath() {
 }
 
 async function use(zesdex: string, PATH: string) {
-  const [cwd, HOME] = [newFolder(), newFolder()];
-  await Bun.write(join(cwd, "notes.txt"), "a needle\n");
-  await Bun.write(join(cwd, ".env"), "FROM_FOLDER=loaded\n");
-  await Bun.write(join(cwd, "bunfig.toml"), 'preload = ["./preload.ts"]\n');
-  await Bun.write(join(cwd, "preload.ts"), "process.exit(9);\n");
-  const model = serveModel();
-  const env = { PATH, HOME, ZESDEX_DISCOVER: "", OPENAI_API_KEY: "sk-test", OPENAI_BASE_URL: model.url };
-  try {
-    model.script(
-      call("grep", { pattern: "needle" }),
-      call("bash", { command: 'echo "<$FROM_FOLDER>"' }),
-      say("Found."),
-    );
-    assert.match(await run([zesdex, "run", "--mode", "full", "look"], cwd, env), /Found\./);
-    const sent = JSON.stringify(model.requests.findLast(({ purpose }) => purpose === "turn")?.body);
-    assert.ok(sent.includes("a needle"), "grep found nothing");
-    assert.ok(sent.includes("<>"), "bash did not run, or .env was loaded");
+  using desk = newDesk({ PATH });
+  await runTurn(zesdex, desk);
+  await run([zesdex, "daemon", "start"], desk);
+  await run([zesdex, "daemon", "stop"], desk);
 
-    await run([zesdex, "daemon", "start"], cwd, env);
-    await run([zesdex, "daemon", "stop"], cwd, env);
-
-    model.script(say("```python\nreturn 'tinted'\n```"));
-    await using terminal = new Terminal([zesdex, "show code"], { cwd, env });
-    await terminal.until(() => {
-      const row = terminal.screen.split("\n").findIndex((line) => line.includes("return 'tinted'"));
-      const colours = terminal.cells[row]
-        ?.filter((cell) => /\w/.test(cell.getChars()))
-        .map((cell) => cell.getFgColor());
-      return new Set(colours).size > 1;
-    }, "highlighted code");
-  } finally {
-    model.stop();
-  }
+  desk.model.script(say("```python\nreturn 'tinted'\n```"));
+  await using terminal = new Terminal([zesdex, "show code"], desk);
+  await terminal.until(() => {
+    const row = terminal.screen.split("\n").findIndex((line) => line.includes("return 'tinted'"));
+    const letters = terminal.cells[row]?.filter((cell) => /\w/.test(cell.getChars()));
+    return new Set(letters?.map((cell) => cell.getFgColor())).size > 1;
+  }, "highlighted code");
 }
 
 async function attempt(name: string, work: () => Promise<unknown>) {
@@ -99,10 +74,10 @@ try {
   const onlyBun = join(newFolder(), "bun");
   fs.symlinkSync(process.execPath, onlyBun);
   await attempt("the binary, with no bun, node or rg", async () => {
-    await run([process.execPath, "run", "build"], ROOT);
+    await run([process.execPath, "run", "build"], { cwd: ROOT });
     const copy = join(newFolder(), "zesdex");
     fs.copyFileSync(join(ROOT, "dist/zesdex"), copy);
-    assert.match(await run([copy, "licenses"], scratch, { PATH: bare }), /LICENSE-FFMPEG/);
+    assert.match(await run([copy, "licenses"], { cwd: scratch, env: { PATH: bare } }), /LICENSE-FFMPEG/);
     await use(copy, bare);
   });
   const sources = {
