@@ -10,7 +10,7 @@ import type { Outcome, PortEvent } from "../protocol/events";
 import { LOCAL } from "../protocol/model";
 import { type Approval, MODES, NOBODY_TO_ASK } from "../protocol/permission";
 import type { OpenPort, Port } from "../protocol/port";
-import type { StateSnapshot } from "../protocol/snapshot";
+import type { StateSnapshot, TranscriptEntry } from "../protocol/snapshot";
 import { Narrator } from "./narrator";
 import { permissionOptions } from "./permission-options";
 import { modesOf } from "./state-updates";
@@ -77,13 +77,24 @@ export class EditorSession {
 
   /** Tells the whole conversation, then what happens from there on. */
   async replay() {
-    const older = snapshotOf(this.port).transcript[0]?.seq ?? 0;
+    const newest = snapshotOf(this.port).transcript;
+    const older = newest[0]?.seq ?? 0;
+    // A warning about the settings is logged again at each opening; the last one is enough.
+    const warnedAt = new Map(
+      newest
+        .filter((entry) => entry.role === "system" && entry.kind === "warning")
+        .map(({ content, seq }) => [content, seq]),
+    );
+    const recount = (entries: TranscriptEntry[]) =>
+      this.narrator.recount(
+        entries.filter(({ role, content, seq }) => role !== "system" || seq >= (warnedAt.get(content) ?? 0)),
+      );
     for (let from = 0; from < older; from += PAGE) {
       const before = Math.min(from + PAGE, older);
-      await this.narrator.recount(await this.port.query({ type: "transcript", before, limit: before - from }));
+      await recount(await this.port.query({ type: "transcript", before, limit: before - from }));
     }
     const { transcript } = snapshotOf(this.port);
-    const recounted = this.narrator.recount(transcript);
+    const recounted = recount(transcript);
     this.follow(transcript.filter(({ role }) => role === "system").map(({ content }) => content));
     await recounted;
   }

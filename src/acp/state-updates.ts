@@ -5,7 +5,7 @@ import type { StateSnapshot } from "../protocol/snapshot";
 const ABOUT: Record<Mode, { name: string; description: string }> = {
   plan: { name: "Plan", description: "Reads and plans, and changes nothing" },
   ask: { name: "Ask", description: "Asks before edits and commands" },
-  auto: { name: "Auto", description: "Edits the project, and asks before going beyond it" },
+  auto: { name: "Auto", description: "Edits the project and runs sandboxed commands without asking" },
   full: { name: "Full", description: "Edits and runs commands without asking" },
 };
 
