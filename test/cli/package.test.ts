@@ -51,3 +51,9 @@ test("the notices cover a bundled package and its dependencies, and refuse one w
   fs.rmSync(join(folder, "node_modules/inner/COPYING"));
   expect(notices).toThrow("inner states no licence");
 });
+
+test("package.json has none of the scripts that break a global npm install from a git URL", async () => {
+  const { scripts } = await Bun.file(join(ROOT, "package.json")).json();
+  const breaking = /^(build|prepare|prepack|(pre|post)?install)$/;
+  expect(Object.keys(scripts).filter((name) => breaking.test(name))).toEqual([]);
+});
