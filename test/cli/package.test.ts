@@ -7,14 +7,22 @@ import { BIN, newUser } from "../support/user";
 
 const ROOT = join(import.meta.dir, "../..");
 
-test("the tarball holds the program, all its source, the manual and the licence, and nothing else", () => {
+test("the tarball holds the program, its source, manual, schema and licence, and nothing else", () => {
   const folder = tempFolder();
   Bun.spawnSync([process.execPath, "pm", "pack", "--destination", folder], { cwd: ROOT });
   Bun.spawnSync(["tar", "xzf", ...fs.readdirSync(folder)], { cwd: folder });
   const packed = join(folder, "package");
   const sourceOf = (root) => fs.readdirSync(join(root, "src"), { recursive: true }).sort();
 
-  expect(fs.readdirSync(packed).sort()).toEqual(["LICENSE", "README.md", "bin", "docs", "package.json", "src"]);
+  expect(fs.readdirSync(packed).sort()).toEqual([
+    "LICENSE",
+    "README.md",
+    "bin",
+    "docs",
+    "package.json",
+    "settings.schema.json",
+    "src",
+  ]);
   expect(sourceOf(packed)).toEqual(sourceOf(ROOT));
   expect(fs.statSync(join(packed, "bin/zesdex.ts")).mode & 0o111).toBe(0o111);
 });
