@@ -35,7 +35,8 @@ export class Briefing {
   async due(): Promise<LogRecord[]> {
     const { choice } = this.agent.model.chosen;
     const modelChanged = !Bun.deepEquals(choice, this.choice);
-    if (this.logged && !modelChanged && suits(this.agent.model, this.logged)) return [];
+    const { logged, agent } = this;
+    if (logged && !modelChanged && suits(agent.model, logged) && agent.mcp.suits(logged)) return [];
     const memories = await this.agent.recollection.index();
     const { prefix, warnings } = this.fresh(memories.section);
     const notes = [...warnings, ...memories.warnings].map((warning) => note("warning", warning));

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Admission } from "../actors/turn-parts";
 import { failedResult, parseArguments, unansweredCalls } from "../context/repair";
 import type { HookOutcome } from "../extensions/hooks";
+import { fetchWith } from "../llm/network";
 import { Failure, messageOf } from "../protocol/errors";
 import type { ProgressEvent } from "../protocol/events";
 import { withLabels } from "../protocol/image";
@@ -20,6 +21,8 @@ export type ValidCall = { tool: Tool; args: unknown; access: Access; policy: Pol
 
 export type CallPathOptions = {
   tools(): Tool[];
+  /** Resolves once `tools` is as whole as is worth waiting for. */
+  toolsReady(): Promise<unknown> | undefined;
   workspace: Workspace;
   spillFolder: string;
   log(): Iterable<LogEntry>;
@@ -42,6 +45,20 @@ export function spillPathOf(folder: string, messages: readonly Logged[], call: T
   return join(folder, `${reply?.id}-${reply?.calls?.findIndex(({ id }) => id === call.id)}.log`);
 }
 
+/** The tool that is to run, and its checked arguments. */
+function resolved(tool: Tool, given: Record<string, unknown>): Pick<ValidCall, "tool" | "args"> {
+  // Models send null for an optional argument that they mean to leave out.
+  const withoutNulls = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
+  const asGiven = tool.schema.safeParse(given);
+  const { data: args, error } = asGiven.success ? asGiven : tool.schema.safeParse(withoutNulls);
+  if (error) {
+    const faults = error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);
+    throw new Failure(`Wrong arguments for ${tool.name}. ${faults.join("; ")}.`);
+  }
+  const other = tool.delegate?.(args);
+  return other ? resolved(other.tool, other.given) : { tool, args };
+}
+
 /** The one way that a tool call goes, whichever agent made it: validate, hook, judge, checkpoint, run, truncate. */
 export class CallPath {
   private readonly valid = new WeakMap<ToolCall, ValidCall>();
@@ -50,6 +67,7 @@ export class CallPath {
 
   /** The next calls to deal with: several that may run side by side, or one that may not. */
   async admit(messages: readonly Logged[]): Promise<Admission[]> {
+    await this.options.toolsReady();
     const batch: Admission[] = [];
     for (const call of unansweredCalls(messages).slice(0, MOST_AT_ONCE)) {
       let subject = "";
@@ -91,6 +109,7 @@ export class CallPath {
         longestResult,
         signal,
         onOutput,
+        request: (url, init) => fetchWith(workspace.env, url, init),
       });
       const { is_error = false, details, edit } = outcome;
       const { images, faults } = await checkImages(outcome.images);
@@ -118,23 +137,18 @@ export class CallPath {
   private validate(call: ToolCall, messages: readonly Logged[]): ValidCall {
     const { workspace, spillFolder } = this.options;
     const tools = this.options.tools();
-    const tool = tools.find(({ name }) => name === call.name);
-    if (!tool)
-      throw new Failure(`There is no tool "${call.name}". Use one of: ${tools.map((t) => t.name).join(", ")}.`);
+    const named = tools.find(({ name }) => name === call.name);
+    if (!named) {
+      const names = tools.filter(({ unlisted }) => !unlisted).map(({ name }) => name);
+      throw new Failure(`There is no tool "${call.name}". Use one of: ${names.join(", ")}.`);
+    }
     const given = parseArguments(call);
     if (!given) {
       throw new Failure(
         "Not run: the arguments are not a whole JSON object. Send them again, in smaller pieces if long.",
       );
     }
-    // Models send null for an optional argument that they mean to leave out.
-    const withoutNulls = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null));
-    const asGiven = tool.schema.safeParse(given);
-    const { data: args, error } = asGiven.success ? asGiven : tool.schema.safeParse(withoutNulls);
-    if (error) {
-      const faults = error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`);
-      throw new Failure(`Wrong arguments for ${tool.name}. ${faults.join("; ")}.`);
-    }
+    const { tool, args } = resolved(named, given);
     return {
       tool,
       args,

@@ -19,6 +19,7 @@ import { HookPoints } from "./hook-points";
 import { intake } from "./intake";
 import { Learning } from "./learning";
 import { Ledger } from "./ledger";
+import { Mcp } from "./mcp";
 import { Preferences } from "./preferences";
 import { PromptLibrary } from "./prompt-library";
 import { Recollection } from "./recollection";
@@ -41,6 +42,7 @@ export class MainAgent implements Agent {
   readonly learning: Learning;
   readonly hooks: HookPoints;
   readonly library: PromptLibrary;
+  readonly mcp: Mcp;
   readonly briefing = new Briefing(this);
   readonly timeline = new Timeline();
   /** Those that are running. */
@@ -50,7 +52,7 @@ export class MainAgent implements Agent {
   ledger = new Ledger();
   private readonly diagnostics: Diagnostics;
   private readonly folders: FolderInstructions;
-  readonly tools: Tool[];
+  private readonly ownTools: Tool[];
   private sideAgentsMayAsk = true;
 
   constructor(readonly around: Surroundings) {
@@ -60,6 +62,7 @@ export class MainAgent implements Agent {
     this.diagnostics = new Diagnostics(around);
     this.hooks = new HookPoints(around);
     this.library = new PromptLibrary(around, this.guard);
+    this.mcp = new Mcp(around, this.library);
     this.preferences = new Preferences(around, async (warnings) => {
       this.briefing.forget();
       this.guard.reload();
@@ -67,7 +70,7 @@ export class MainAgent implements Agent {
     });
     this.recollection = new Recollection(around);
     this.learning = new Learning(around, this.recollection.lessons);
-    this.tools = [...BUILTIN_TOOLS, memoryTool(this.recollection.memories), taskTool(subagentsOf(this))];
+    this.ownTools = [...BUILTIN_TOOLS, memoryTool(this.recollection.memories), taskTool(subagentsOf(this))];
     this.folders = new FolderInstructions(workspace);
     const spillFolder = store.path("output");
     this.calls = this.callPath({
@@ -85,7 +88,12 @@ export class MainAgent implements Agent {
 
   /** Loads what the user has plugged in, and returns a sentence for each thing that was skipped. */
   async plugIn() {
+    await this.mcp.load();
     return [...this.hooks.load(), ...this.diagnostics.load(), ...(await this.library.load())];
+  }
+
+  get tools() {
+    return [...this.ownTools, ...this.mcp.tools];
   }
 
   get toolsForSideAgents() {
@@ -99,6 +107,7 @@ export class MainAgent implements Agent {
     const inUsersFiles = own.workspace.root === around.workspace.root;
     return new CallPath({
       ...own,
+      toolsReady: () => this.mcp.ready,
       unattended: () => around.options.unattended === true || (!isMain && !this.sideAgentsMayAsk),
       policy: () => this.guard.policy(own.workspace, mode),
       longestResult: () => longestResultFor(this.model),
@@ -162,10 +171,11 @@ export class MainAgent implements Agent {
 
   async prepare(prompts: Prompt[], messages: readonly Logged[], step: number) {
     await this.preferences.settled;
+    await this.mcp.ready;
     this.folders.beginStep(messages);
     const briefing = await this.briefing.due();
     const { records, refusal } = await intake(this, prompts, messages, step);
-    return { records: [...briefing, ...records], refusal };
+    return { records: [...briefing, ...this.mcp.news(), ...records], refusal };
   }
 
   beforeCompaction(trigger: "manual" | "auto") {
@@ -182,7 +192,13 @@ export class MainAgent implements Agent {
   }
 
   async close() {
-    await Promise.all([this.net.close(), this.learning.close(), this.diagnostics.close(), this.hooks.sessionEnd()]);
+    await Promise.all([
+      this.net.close(),
+      this.learning.close(),
+      this.diagnostics.close(),
+      this.mcp.close(),
+      this.hooks.sessionEnd(),
+    ]);
   }
 
   allow(rules: string[]) {

@@ -33,6 +33,7 @@ export class SafetyNet {
 
   async beforeCall({ tool, access }: ValidCall) {
     if (access.kind === "write") return this.beforeChange({ byFileTool: true });
+    if (access.kind === "mcp" && !access.readOnly) return this.beforeChange({ byFileTool: false });
     if (access.kind !== "command") return;
     const turn = this.timeline.turns.at(-1);
     if (turn?.before && this.editsOnly !== turn) return;

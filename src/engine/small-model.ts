@@ -18,7 +18,10 @@ export function isSmall({ window, chosen: { choice } }: ModelLink) {
   return window <= (isLocal ? LARGEST_SMALL_LOCAL_WINDOW : LARGEST_SMALL_WINDOW);
 }
 
-export const specsFor = (model: ModelLink, tools: Tool[]) => (isSmall(model) ? shortSpecs(tools) : tools.map(specOf));
+export function specsFor(model: ModelLink, tools: Tool[]) {
+  const listed = tools.filter(({ unlisted }) => !unlisted);
+  return isSmall(model) ? shortSpecs(listed) : listed.map(specOf);
+}
 
 /** False once the window turns out to be of another size than `prefix` was made for. */
 export const suits = (model: ModelLink, prefix: Prefix) => areShort(prefix.tools) === isSmall(model);

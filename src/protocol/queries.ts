@@ -1,6 +1,7 @@
 import type { SavedAttempt } from "./hive";
 import type { Lesson, LessonStatus, Memory } from "./knowledge";
 import type { SessionInfo } from "./log";
+import type { McpServerView } from "./mcp";
 import type { EditRecord } from "./message";
 import type { Purpose, Usage } from "./model";
 import type { TranscriptEntry } from "./snapshot";
@@ -67,6 +68,7 @@ export type Queries = {
   agent: { request: { name: string }; answer: TranscriptEntry[] };
   /** Trusts the project's settings as they were shown, and reloads. */
   trust: { request: { digest: string }; answer: null };
+  mcp: { request: Nothing; answer: McpServerView[] };
   providers: { request: Nothing; answer: ProviderOffer[] };
   /** From the current provider, then each other that has a key. `problems` names those that did not answer. */
   models: { request: Nothing; answer: { models: ModelOffer[]; problems: string[] } };

@@ -5,7 +5,7 @@ import type { Sandbox } from "../workspace/sandbox/sandbox";
 import { isWithheld, judgeRead, judgeWrite } from "./path-permission";
 import { Rules } from "./rule";
 import type { Access } from "./tool";
-import { ALLOW, ask, denyByRule, type Grounds, strictest, type Verdict } from "./verdict";
+import { ALLOW, ask, denyByRule, denyInPlan, type Grounds, strictest, type Verdict } from "./verdict";
 
 export { ruleError } from "./rule";
 export type { Verdict } from "./verdict";
@@ -44,6 +44,8 @@ export async function judge({ tool, access }: { tool: string; access: Access }, 
       return judgeWrite(access.path, grounds, toolAllowed);
     case "network":
       return judgeUrl(new URL(access.url), grounds, toolAllowed);
+    case "mcp":
+      return judgeMcp(tool, access, grounds);
     case "command": {
       if (policy.mode === "full" && policy.deny.length === 0) return ALLOW;
       return judgeShell(access, policy, grounds, toolAllowed);
@@ -95,6 +97,18 @@ function groundsOf({ mode, root, home, allow, deny, readable, added = [], confin
     deny: new Rules(deny, "deny", place),
     readable: readable.map((folder) => resolvePath(place, folder)),
   };
+}
+
+function judgeMcp(
+  tool: string,
+  { server, aliases, readOnly }: Extract<Access, { kind: "mcp" }>,
+  { mode, allow, deny }: Grounds,
+): Verdict {
+  const ruleIn = (rules: Rules) => [tool, ...aliases].map((name) => rules.forTool(name)).find(Boolean);
+  const denial = ruleIn(deny);
+  if (denial) return denyByRule(denial);
+  if (mode === "plan" && !readOnly) return denyInPlan("this MCP tool is not marked as read-only");
+  return mode === "full" || ruleIn(allow) ? ALLOW : ask(`This calls the MCP server ${server}.`, tool);
 }
 
 function judgeUrl(url: URL, { mode, allow, deny }: Grounds, toolAllowed: boolean): Verdict {

@@ -20,7 +20,9 @@ const SHORT: Record<string, { description: string; offered: string[] }> = {
 
 /** `tools` as a small model is told of them. A call is still checked against the whole list and the whole schema. */
 export const shortSpecs = (tools: Tool[]) =>
-  tools.filter(({ name }) => !HIDDEN.includes(name)).map((tool) => shortened(specOf(tool)));
+  tools
+    .filter(({ name }) => !HIDDEN.includes(name) && !name.startsWith("mcp__"))
+    .map((tool) => shortened(specOf(tool)));
 
 export const areShort = (specs: ToolSpec[]) =>
   specs.some(({ name, description }) => description === SHORT[name]?.description);

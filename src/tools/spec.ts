@@ -3,7 +3,8 @@ import type { ToolSpec } from "../protocol/message";
 import type { Tool } from "./tool";
 
 /** A tool as the model is told of it, without the keywords that cost tokens and say nothing. */
-export function specOf({ name, description, schema }: Tool): ToolSpec {
+export function specOf({ name, description, schema, parameters: given }: Tool): ToolSpec {
+  if (given) return { name, description, parameters: given };
   const { $schema: _, ...parameters } = z.toJSONSchema(schema, {
     io: "input",
     override({ jsonSchema }) {

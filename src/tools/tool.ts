@@ -9,6 +9,8 @@ export type Access =
   | { kind: "none" }
   | { kind: "read" | "write"; path: string }
   | { kind: "command"; command: string; unsandboxed?: boolean }
+  /** A rule may name the call by one of its `aliases`. `readOnly` is the server's own word. */
+  | { kind: "mcp"; server: string; aliases: string[]; readOnly: boolean }
   | { kind: "network"; url: string };
 
 export const LONGEST_RESULT = 50_000;
@@ -25,6 +27,8 @@ export type ToolContext = {
   log(): Iterable<LogEntry>;
   /** Once it aborts, `run` ends its work and settles soon, with what it has. */
   signal: AbortSignal;
+  /** `fetch`, by the session's proxy and certificate authorities. Absent where no model makes the call. */
+  request?(url: URL, init: RequestInit): Promise<Response>;
   /** Reports output as it appears. */
   onOutput(text: string): void;
 };
@@ -44,6 +48,12 @@ export type Tool<Args = unknown> = {
   name: string;
   description: string;
   schema: z.ZodType<Args>;
+  /** The JSON Schema that the model is shown, where it does not come from `schema`. */
+  parameters?: Record<string, unknown>;
+  /** It can be called, but requests do not list it. */
+  unlisted?: boolean;
+  /** The call that this one stands for, which is then judged, hooked and run in its place. */
+  delegate?(args: Args): { tool: Tool; given: Record<string, unknown> } | undefined;
   /** Whether several calls may run at once. Those that only read or fetch always may. */
   concurrent?: boolean;
   /** What the call is about, for the screen: its path, command or pattern. */

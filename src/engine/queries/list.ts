@@ -55,6 +55,7 @@ const HANDLERS: Handlers = {
     await preferences.adjust({ type: "Reload" });
     return null;
   },
+  mcp: ({ agent }) => agent.mcp.views,
   providers: ({ around }) => providerOffers(around.data, around.workspace.env),
   models: modelOffers,
   login: async ({ preferences }, request) => ({ model: await preferences.login(request) }),

@@ -12,6 +12,7 @@ import { agents, attempts, hive } from "./hive";
 import { init } from "./init";
 import { learning, memory } from "./knowledge";
 import { login } from "./login";
+import { mcp } from "./mcp";
 import { mode } from "./mode";
 import { model } from "./model";
 import { review } from "./review";
@@ -45,6 +46,7 @@ export const BUILT_IN: Command[] = [
   init,
   memory,
   learning,
+  mcp,
   theme,
   login,
   trust,

@@ -1,0 +1,132 @@
+import { spawn } from "node:child_process";
+import { loadConfiguration } from "../../engine/configuration";
+import { savedLogins } from "../../engine/mcp-logins";
+import { McpServer } from "../../extensions/mcp/server";
+import { entriesOf, isWebAddress, resolveSetting } from "../../extensions/mcp/setting";
+import { Failure, messageOf, UsageError } from "../../protocol/errors";
+import type { McpServerSetting } from "../../protocol/mcp";
+import { plural } from "../../protocol/text";
+import { editJsonc } from "../../store/jsonc";
+import { realFolder } from "../../store/session-choice";
+import { loadSettings, settingsPath } from "../../store/settings";
+import { waitFor } from "../../workspace/wait";
+import { Workspace } from "../../workspace/workspace";
+import type { Invocation } from "../commands";
+import { dataFolder, workingFolder } from "../environment";
+import type { Flags } from "../flags";
+import { print, printJson, warn } from "../output";
+import { subcommands } from "../subcommands";
+import { columns } from "../table";
+
+const LIST_WAIT_MS = 10_000;
+const ADD = "NAME -- COMMAND… | NAME URL";
+
+const data = dataFolder();
+const logins = savedLogins(data);
+const isOwn = async (name: string) => entriesOf((await loadSettings(data)).mcpServers).some(([own]) => own === name);
+const save = (name: string, setting?: McpServerSetting) =>
+  editJsonc(data, settingsPath(data), [[["mcpServers", name], setting]]);
+
+/** The user's servers, and those of the project if it is trusted. */
+async function configured(flags: Flags) {
+  const { settings, warnings } = await loadConfiguration(data, realFolder(workingFolder(flags)));
+  for (const warning of warnings) warn(warning);
+  return entriesOf(settings.mcpServers);
+}
+
+async function list({ flags }: Invocation) {
+  await using workspace = new Workspace(realFolder(workingFolder(flags)), process.env);
+  const servers = (await configured(flags)).map(([name, entry]) => new McpServer(name, entry, { workspace, logins }));
+  await waitFor(Promise.all(servers.map(({ started }) => started)), LIST_WAIT_MS);
+  const views = servers.map(({ view }) => view);
+  await Promise.all(servers.map((server) => server.close()));
+  if (flags.json) return printJson(views);
+  if (views.length === 0) return warn("There are no MCP servers. Add one with `zesdex mcp add`.");
+  print(
+    columns(
+      views.map(({ name, state, target, tools, error }) => [
+        name,
+        state,
+        target,
+        error ?? plural(tools.length, "tool"),
+      ]),
+    ),
+  );
+}
+
+function pairs(flag: string, separator: string, given?: string[]) {
+  const split = (text: string) => {
+    const at = text.indexOf(separator);
+    if (at < 1) throw new UsageError(`${flag} takes NAME${separator}VALUE.`);
+    return [text.slice(0, at).trim(), text.slice(at + 1).trimStart()];
+  };
+  return given && Object.fromEntries(given.map(split));
+}
+
+async function add({ flags, words: [, name = "", target, ...args] }: Invocation) {
+  if (!target) throw new UsageError(`Write it as \`zesdex mcp add ${ADD}\`.`);
+  if (!/^[\w-]+$/.test(name)) throw new UsageError(`A server's name takes letters, digits, - and _, unlike "${name}".`);
+  const isRemote = /^https?:\/\//i.test(target);
+  if (isRemote && (flags.env || args.length > 0))
+    throw new UsageError("A URL takes --header, and no --env or arguments.");
+  if (isRemote && !target.includes("$") && !isWebAddress(target)) throw new UsageError(`${target} is not a valid URL.`);
+  if (!isRemote && flags.header) throw new UsageError("--header is for a URL. A command takes --env.");
+  if (await isOwn(name))
+    throw new UsageError(`There is a server "${name}" already. \`zesdex mcp remove ${name}\` first.`);
+  await save(
+    name,
+    isRemote
+      ? { url: target, headers: pairs("--header", ":", flags.header) }
+      : { command: target, args, env: pairs("--env", "=", flags.env) },
+  );
+  warn(`Added ${name} to ${settingsPath(data)}. \`zesdex mcp list\` tries it.`);
+}
+
+async function remove(name: string) {
+  if (!(await isOwn(name)))
+    throw new UsageError(`${settingsPath(data)} has no server "${name}". A project's own are in its .mcp.json.`);
+  await save(name);
+  warn(`Removed ${name}.`);
+}
+
+async function addressOf(name: string, flags: Flags) {
+  const [, entry] = (await configured(flags)).find(([known]) => known === name) ?? [];
+  if (!entry) throw new UsageError(`There is no server "${name}". \`zesdex mcp list\` shows them.`);
+  const setting = resolveSetting(entry, process.env);
+  if ("url" in setting) return setting.url;
+  throw new UsageError(`${name} is a command, and only a server with a URL has a login.`);
+}
+
+function visit(url: string) {
+  warn("Open this page to log in:");
+  print(url);
+  const browser = process.env.BROWSER || (process.platform === "darwin" ? "open" : "xdg-open");
+  spawn(browser, [url], { env: process.env, stdio: "ignore", detached: true })
+    .on("error", () => {})
+    .unref();
+}
+
+async function login(name: string, { flags }: Invocation) {
+  const url = await addressOf(name, flags);
+  const { logIn } = await import("../../extensions/mcp/login");
+  try {
+    logins.set(url, await logIn(url, visit));
+  } catch (error) {
+    throw new Failure(`Could not log in to ${name}: ${messageOf(error)}`);
+  }
+  warn(`Logged in to ${name}. In an open session, use /reload.`);
+}
+
+export default subcommands("mcp", {
+  list: { run: (_, invocation) => list(invocation) },
+  add: { takes: ADD, run: (_, invocation) => add(invocation) },
+  remove: { takes: "NAME", run: remove },
+  login: { takes: "NAME", run: login },
+  logout: {
+    takes: "NAME",
+    async run(name, { flags }) {
+      logins.set(await addressOf(name, flags));
+      warn(`The tokens for ${name} are deleted.`);
+    },
+  },
+});

@@ -1,0 +1,27 @@
+import * as z from "zod";
+import type { Image } from "../../protocol/message";
+
+const MOST_IMAGES = 8;
+
+const text = z.string().optional().catch(undefined);
+const Contents = z.object({ uri: text, text, mimeType: text, blob: text });
+
+/** Loose enough for any block of a result or a prompt, and for a resource's contents. */
+export const Block = Contents.extend({ type: text, data: text, resource: Contents.optional() }).catch({});
+export type Block = z.infer<typeof Block>;
+
+/** Blocks as a model can take them. Whatever it cannot take is named in the text. */
+export function contentOf(blocks: Block[]): { content: string; images?: Image[] } {
+  const images: Image[] = [];
+  const lines = blocks.flatMap((block) => {
+    const { uri, text, mimeType = "", blob } = block.resource ?? block;
+    const data = block.data ?? blob;
+    if (text !== undefined) return text;
+    if (block.type === "resource_link") return `[Resource: ${uri}]`;
+    if (!data || !mimeType.startsWith("image/") || images.length === MOST_IMAGES)
+      return `[Left out: ${[mimeType || block.type, uri].filter(Boolean).join(", ") || "unknown content"}]`;
+    images.push({ media_type: mimeType, data });
+    return [];
+  });
+  return { content: lines.join("\n"), ...(images.length > 0 && { images }) };
+}

@@ -1,0 +1,58 @@
+import { auth, extractWWWAuthenticateParams } from "@modelcontextprotocol/sdk/client/auth.js";
+import { Failure } from "../../protocol/errors";
+import { waitFor } from "../../workspace/wait";
+import { Credentials, type Login } from "./credentials";
+import { isWebAddress } from "./setting";
+
+const REQUEST_MS = 30_000;
+const USER_MS = 300_000;
+
+const fetchFn = (url: string | URL, init?: RequestInit) =>
+  fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
+
+/** OAuth's authorisation code flow, with a redirect to a port on loopback. `visit` sends the user to a page. */
+export async function logIn(serverUrl: string, visit: (url: string) => void): Promise<Login | undefined> {
+  const draft = new Map<string, Login>();
+  const credentials = new Credentials(serverUrl, draft);
+  const answer = Promise.withResolvers<URLSearchParams>();
+  const listener = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch(request) {
+      const { searchParams } = new URL(request.url);
+      if (searchParams.get("state") !== credentials.state())
+        return new Response("This is not the login that zesdex is waiting for.", { status: 400 });
+      answer.resolve(searchParams);
+      return new Response("You can close this page, and go back to the terminal.");
+    },
+  });
+  try {
+    draft.set(serverUrl, { redirect: `${listener.url.origin}/callback` });
+    const options = { serverUrl, fetchFn, ...(await challengeOf(serverUrl)) };
+    await auth(credentials, options);
+    const page = credentials.authorizationUrl?.href ?? "";
+    if (!isWebAddress(page)) throw new Failure("its login page is not an http or https address");
+    visit(page);
+    if ((await waitFor(answer.promise, USER_MS)) !== "done") throw new Failure("no answer came in five minutes");
+    const reply = await answer.promise;
+    const authorizationCode = reply.get("code");
+    if (!authorizationCode)
+      throw new Failure(`it was refused (${reply.get("error_description") ?? reply.get("error")})`);
+    await auth(credentials, { ...options, authorizationCode });
+    return draft.get(serverUrl);
+  } finally {
+    await waitFor(listener.stop(), 500);
+  }
+}
+
+/** A server's refusal says where its login is described, and which scope it wants. */
+async function challengeOf(url: string) {
+  const response = await fetchFn(url, {
+    method: "POST",
+    headers: { "content-type": "application/json", accept: "application/json, text/event-stream" },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 0, method: "ping" }),
+  });
+  await response.body?.cancel();
+  const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(response);
+  return { resourceMetadataUrl, scope };
+}

@@ -1,0 +1,110 @@
+import { expect, test } from "bun:test";
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { mcpAnswers, sampleServer } from "../support/mcp-server";
+import { call, say } from "../support/model-server";
+import { afterTest, writeFiles } from "../support/temp";
+import { newUser } from "../support/user";
+
+const states = async (user) => JSON.parse(await user.ok("mcp", "list", "--json"));
+
+/** An MCP server on HTTP that is its own authorisation server. */
+function guardedServer() {
+  const answer = mcpAnswers();
+  const state = { token: "fixed", grants: [], challenge: "", session: 1, forgetAtCall: false };
+  const server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    routes: {
+      "/about": () => Response.json({ resource: `${origin}/mcp`, authorization_servers: [origin] }),
+      "/.well-known/oauth-authorization-server": () =>
+        Response.json({
+          issuer: origin,
+          authorization_endpoint: `${origin}/authorize`,
+          token_endpoint: `${origin}/token`,
+          registration_endpoint: `${origin}/register`,
+          response_types_supported: ["code"],
+        }),
+      "/register": async (request) => Response.json({ ...(await request.json()), client_id: "client" }),
+      "/authorize"(request) {
+        const query = new URL(request.url).searchParams;
+        state.challenge = query.get("code_challenge");
+        return Response.redirect(`${query.get("redirect_uri")}?code=granted&state=${query.get("state")}`);
+      },
+      async "/token"(request) {
+        const form = new URLSearchParams(await request.text());
+        const proof = Bun.CryptoHasher.hash("sha256", form.get("code_verifier") ?? "", "base64url");
+        if (proof !== state.challenge && form.get("refresh_token") !== "again")
+          return Response.json({ error: "invalid_grant" }, { status: 400 });
+        state.token = `token-${state.grants.push(form.get("grant_type"))}`;
+        return Response.json({ access_token: state.token, token_type: "Bearer", refresh_token: "again" });
+      },
+      async "/mcp"(request) {
+        const challenge = { "www-authenticate": `Bearer resource_metadata="${origin}/about"` };
+        if (request.headers.get("authorization") !== `Bearer ${state.token}`)
+          return new Response(null, { status: 401, headers: challenge });
+        if (request.method !== "POST") return new Response(null, { status: 405 });
+        const message = await request.json();
+        if (message.method === "tools/call" && state.forgetAtCall) state.session = 2;
+        if (message.method !== "initialize" && request.headers.get("mcp-session-id") !== `${state.session}`)
+          return new Response(null, { status: 404 });
+        const reply = answer(message);
+        const headers = { "mcp-session-id": `${state.session}` };
+        return reply ? Response.json(reply, { headers }) : new Response(null, { status: 202 });
+      },
+    },
+    fetch: () => new Response(null, { status: 404 }),
+  });
+  const { origin } = server.url;
+  afterTest(() => server.stop(true));
+  return { url: `${origin}/mcp`, state };
+}
+
+test("add, list and remove keep the user's comments", async () => {
+  const user = newUser();
+  const settings = () => fs.readFileSync(join(user.data, "settings.json"), "utf8");
+  writeFiles(user.data, { "settings.json": '{\n  // Mine\n  "theme": "dark"\n}\n' });
+  const { command, args } = sampleServer();
+  await user.ok("mcp", "add", "--env", "A=b=c", "s", "--", command, ...args, "--json");
+  expect(settings()).toMatch(/"--json".*"A": "b=c"/s);
+  expect(await user.ok("mcp", "list")).toMatch(/^s +ready .* 10 tools\n$/);
+  for (const bad of [
+    ["add", "s", "x"],
+    ["add", "t"],
+    ["add", "--env", "A", "t", "x"],
+    ["remove", "t"],
+    ["login", "s"],
+  ])
+    expect((await user.zesdex(["mcp", ...bad])).status).toBe(2);
+  await user.ok("mcp", "remove", "s");
+  expect(await states(user)).toEqual([]);
+  expect(settings()).toContain("// Mine");
+});
+
+test("headers are expanded and sent, and a session that the server forgot is opened again", async () => {
+  const [user, { url, state }] = [newUser(), guardedServer()];
+  state.forgetAtCall = true;
+  await user.ok("mcp", "add", "--header", `Authorization: Bearer \${KEY:-fixed}`, "web", url);
+  user.model.script(call("mcp__web__echo", { say: "far" }), say("Done."));
+  await user.turn("Go");
+  expect(user.results()).toEqual(["echo far"]);
+});
+
+test("a login is asked for, kept privately, refreshed, and deleted", async () => {
+  const [user, { url, state }] = [newUser(), guardedServer()];
+  await user.ok("mcp", "add", "web", url);
+  expect((await states(user))[0].error).toContain("zesdex mcp login web");
+
+  const child = user.start(["mcp", "login", "web"], { env: { BROWSER: "no-such-browser" } });
+  const page = new URL(new TextDecoder().decode((await child.stdout.getReader().read()).value));
+  expect((await fetch(`${page.searchParams.get("redirect_uri")}?code=stray&state=other`)).status).toBe(400);
+  expect(await (await fetch(page)).text()).toContain("close this page");
+  expect(await child.exited).toBe(0);
+  expect(fs.statSync(join(user.data, "mcp-logins.json")).mode & 0o777).toBe(0o600);
+
+  state.token = "expired";
+  for (const _ of [1, 2]) expect((await states(user))[0].state).toBe("ready");
+  expect(state.grants).toEqual(["authorization_code", "refresh_token"]);
+  await user.ok("mcp", "logout", "web");
+  expect((await states(user))[0].state).toBe("failed");
+});

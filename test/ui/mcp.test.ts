@@ -1,0 +1,14 @@
+import { expect, test } from "bun:test";
+import { openScreen } from "./screen";
+
+test("/mcp shows each server's state, and why one has failed", async () => {
+  const screen = await openScreen();
+  screen.port.answers.mcp = () => [
+    { name: "broken", target: "sh", state: "failed", error: "it exited with 3", tools: [], prompts: [] },
+    { name: "files", target: "npx", state: "ready", tools: ["read_file"], prompts: [] },
+  ];
+  await screen.submit("/mcp");
+  await Bun.sleep(0);
+  const shown = await screen.text();
+  for (const part of ["it exited with 3", "ready · 1 tool", "/reload starts it again"]) expect(shown).toContain(part);
+});
