@@ -1,7 +1,8 @@
 import { parseArgs } from "node:util";
 import { UsageError } from "../protocol/errors";
-import { COMMANDS, type Command, type Invocation, RUN, TUI } from "./commands";
+import { COMMANDS, type Command, type Invocation, RUN, spelled, TUI } from "./commands";
 import { FLAGS, type FlagName, type Flags } from "./flags";
+import { meantInstead, nearest } from "./near-miss";
 
 export function parseCommandLine(args: string[]): Invocation & { command: Command } {
   const { values, positionals, tokens } = parseArgs({ args, options: FLAGS, strict: false, tokens: true });
@@ -9,7 +10,7 @@ export function parseCommandLine(args: string[]): Invocation & { command: Comman
   const named = first?.kind === "positional" ? COMMANDS.find(({ name }) => name && name === first.value) : undefined;
   const command = values.print ? RUN : (named ?? TUI);
   const known: FlagName[] = [...command.flags, "help", "version"];
-  const help = `See \`${["zesdex", command.name, "--help"].filter(Boolean).join(" ")}\`.`;
+  const help = `See \`${spelled(command)} --help\`.`;
 
   for (const token of tokens) {
     if (token.kind !== "option") continue;
@@ -20,13 +21,20 @@ export function parseCommandLine(args: string[]): Invocation & { command: Comman
     if (FLAGS[name].type === "boolean" && token.inlineValue)
       throw new UsageError(`${token.rawName} takes no value. ${help}`);
   }
-  return { command, flags: values as Flags, words: positionals.slice(named === command ? 1 : 0) };
+  const words = positionals.slice(named === command ? 1 : 0);
+  const mayBeSlip = [TUI, RUN].includes(command) && !values.help && !values.version && !args.includes("--");
+  const meant = mayBeSlip && meantInstead(command, words);
+  if (meant) {
+    const asPrompt = `${spelled(command)} -- ${words.join(" ")}`;
+    throw new UsageError(`Did you mean \`zesdex ${meant}\`? To send this as a prompt, write \`${asPrompt}\`.`);
+  }
+  return { command, flags: values as Flags, words };
 }
 
 function unknownFlag(written: string, name: string, known: FlagName[]) {
   const owners = COMMANDS.filter(({ flags }) => flags.some((flag) => flag === name));
-  if (owners.length > 0)
-    return `${written} belongs to ${owners.map((o) => `\`${`zesdex ${o.name}`.trim()}\``).join(", ")}.`;
-  const near = name.length > 2 ? known.find((flag) => flag.startsWith(name.slice(0, 3))) : undefined;
+  if (owners.length > 0) return `${written} belongs to ${owners.map((o) => `\`${spelled(o)}\``).join(", ")}.`;
+  const near =
+    name.length > 2 ? (nearest(name, known) ?? known.find((flag) => flag.startsWith(name.slice(0, 3)))) : undefined;
   return `Unknown flag ${written}. ${near ? `Did you mean --${near}?` : 'Put "--" before a prompt that starts with "-".'}`;
 }

@@ -115,6 +115,17 @@ export const COMMANDS: Command[] = [
     load: () => import("./commands/models"),
   },
   {
+    name: "mcp",
+    usage: "list | add NAME -- COMMAND… | add NAME URL | remove NAME | login NAME | logout NAME",
+    about: "manage MCP servers",
+    flags: ["cwd", "json", "env", "header"],
+    examples: [
+      "zesdex mcp add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes",
+      "zesdex mcp add tracker https://mcp.example.com/mcp",
+    ],
+    load: () => import("./commands/mcp"),
+  },
+  {
     name: "trust",
     usage: "[show | revoke]",
     about: "let this project's own hooks, MCP servers and settings run",
@@ -154,4 +165,46 @@ export const COMMANDS: Command[] = [
     examples: ["zesdex licenses | less"],
     load: () => import("./commands/licenses"),
   },
+  {
+    name: "doctor",
+    usage: "",
+    about: "check the settings, key, server and tools, and say how to fix each",
+    flags: ["model", "provider", "base-url", "cwd", "json"],
+    examples: ["zesdex doctor", "zesdex doctor --provider ollama --json"],
+    load: () => import("./commands/doctor"),
+  },
+  {
+    name: "completions",
+    usage: "bash | zsh | fish",
+    about: "print the script that makes Tab complete in your shell",
+    flags: [],
+    examples: [
+      'eval "$(zesdex completions bash)"',
+      "source <(zesdex completions zsh)",
+      "zesdex completions fish > ~/.config/fish/completions/zesdex.fish",
+    ],
+    load: () => import("./commands/completions"),
+  },
+  {
+    name: "schema",
+    usage: "",
+    about: "print the JSON Schema of settings.json, for your editor",
+    flags: [],
+    examples: ["zesdex schema > settings.schema.json"],
+    load: () => import("./commands/schema"),
+  },
+  {
+    name: "help",
+    usage: "[COMMAND]",
+    about: "show a command's usage, flags and examples",
+    flags: [],
+    examples: ["zesdex help sessions"],
+    load: () => import("./commands/help"),
+  },
 ];
+
+export const spelled = ({ name }: Command) => `zesdex ${name}`.trim();
+
+/** The lower-case word that starts each form of its usage. */
+export const subcommandsOf = ({ usage }: Command) =>
+  usage.split(" | ").flatMap((form) => /^\[?([a-z]+)(?:[ \]]|$)/.exec(form)?.[1] ?? []);

@@ -34,7 +34,7 @@ export function sessionOptions(flags: Flags): SessionOptions {
   if (flags.continue && flags.resume) throw new UsageError("-c and -r each name a session. Give only one of them.");
   return {
     cwd: workingFolder(flags),
-    env: { ...process.env },
+    env: { ...process.env, ...(flags.debug && { ZESDEX_DEBUG: "1" }) },
     session_id: flags.resume,
     continue: flags.continue,
     mode,

@@ -23,7 +23,10 @@ export const FLAGS = {
   description: { type: "string", value: "TEXT", about: "one line that says what it is about" },
   hive: { type: "string", value: "N", about: "have N agents try the task, and let tests pick" },
   verify: { type: "string", value: "CMD", about: "the command that judges the hive's attempts" },
+  env: { type: "string", multiple: true, value: "NAME=VALUE", about: "a variable for the server; repeatable" },
+  header: { type: "string", multiple: true, value: "NAME:VALUE", about: "a header for the server; repeatable" },
   yes: { type: "boolean", short: "y", about: "agree to the download that --provider local needs" },
+  debug: { type: "boolean", about: "write debug.log in the data folder; it holds no keys" },
   json: { type: "boolean", about: "print JSON" },
   print: { type: "boolean", short: "p", about: "the same as `zesdex run`" },
   help: { type: "boolean", short: "h", about: "show this help" },
@@ -51,4 +54,5 @@ export const SESSION_FLAGS: FlagName[] = [
   "max-steps",
   "hive",
   "verify",
+  "debug",
 ];

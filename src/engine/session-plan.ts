@@ -3,6 +3,7 @@ import { UsageError } from "../protocol/errors";
 import type { SessionWorktree } from "../protocol/log";
 import type { Env } from "../protocol/permission";
 import type { SessionOptions } from "../protocol/session-options";
+import { traces } from "../protocol/trace";
 import type { DataFolder } from "../store/data-folder";
 import { savedKeys } from "../store/keys";
 import { earlierSession, realFolder } from "../store/session-choice";
@@ -27,12 +28,20 @@ export type SessionPlan = {
 
 /** `defaultEnv` is for options that bring no environment. */
 export async function planSession(data: DataFolder, options: SessionOptions, defaultEnv: Env): Promise<SessionPlan> {
-  const env = options.env ?? defaultEnv;
+  // A copy, because the debug log is found by it.
+  const env = { ...(options.env ?? defaultEnv) };
   const earlier = earlierSession(data, options);
   if (earlier) refuseIfNewer(data, earlier);
   const cwd = realFolder(earlier?.cwd && fs.existsSync(earlier.cwd) ? earlier.cwd : options.cwd);
   const configuration = await loadConfiguration(data, cwd);
   const { settings } = configuration;
+  const id = earlier?.id ?? crypto.randomUUID();
+  const keys = savedKeys(data);
+  if (!/^(0|false|)$/i.test(env.ZESDEX_DEBUG ?? "")) {
+    const [{ debugLog }, { concealer }] = await Promise.all([import("./debug-log"), import("../protocol/secrets")]);
+    const addresses = [options.base_url, earlier?.choice?.base_url, settings.base_url];
+    traces.set(env, debugLog(data, id, concealer(env, Object.values(keys), addresses)));
+  }
   const chosen = await chooseModel({
     data,
     cwd,
@@ -40,14 +49,14 @@ export async function planSession(data: DataFolder, options: SessionOptions, def
     logged: earlier?.choice,
     env,
     settings,
-    keys: savedKeys(data),
+    keys,
   });
   const obstacle = options.unattended && !options.offline && obstacleTo(chosen);
   if (obstacle) throw new UsageError(obstacle);
   const worktree = earlier?.merged ? undefined : earlier?.worktree;
   return {
     data,
-    id: earlier?.id ?? crypto.randomUUID(),
+    id,
     resumed: !!earlier,
     cwd,
     worktree,

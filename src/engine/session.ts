@@ -14,6 +14,7 @@ import { note } from "../protocol/log";
 import type { Port, Unsubscribe } from "../protocol/port";
 import type { SessionState } from "../protocol/queries";
 import type { StateSnapshot } from "../protocol/snapshot";
+import { traces } from "../protocol/trace";
 import { SessionStore } from "../store/session-store";
 import { currentBranch, findRepository, projectRoot } from "../workspace/repository";
 import { Workspace } from "../workspace/workspace";
@@ -26,6 +27,7 @@ import { obstacleTo } from "./model-choice";
 import { ModelLink } from "./model-link";
 import { unsentPrompt } from "./recovery";
 import type { SessionPlan } from "./session-plan";
+import { traceEvent, traceTransitions } from "./session-trace";
 import type { Surroundings } from "./surroundings";
 import type { Site } from "./worktree-start";
 
@@ -85,7 +87,10 @@ export class Session {
       onProgress: (event) => this.publish(event),
     };
     this.agent = new MainAgent(this.around);
+    const trace = traces.get(env);
+    if (trace) this.watchers.add({ emit: (event) => traceEvent(trace, event), changed() {} });
     this.actor = createActor(this.machine(), {
+      inspect: trace && traceTransitions(trace),
       input: {
         session_id: id,
         mode: options.mode ?? settings.mode,

@@ -21,7 +21,7 @@ export function placesToLook({ ZESDEX_DISCOVER }: Env): string[] {
 /** The chat models of the local servers, or those named `only`, best first. No key is sent. */
 export async function discoverModels(env: Env, only?: string): Promise<FoundModel[]> {
   const lists = placesToLook(env).map(async (place) => {
-    const server = await inspectServer(resolveEndpoint({ provider: PLAIN_SERVER, model: "", base_url: place }, {}));
+    const server = await inspectServer(resolveEndpoint({ provider: PLAIN_SERVER, model: "", base_url: place }, env));
     if (!server) return [];
     const { provider, models } = server;
     const preset = PRESETS[provider];

@@ -17,6 +17,8 @@ export type Endpoint = {
   atVendor: boolean;
   headers: Record<string, string>;
   quirks: Quirks;
+  /** The session's, for its proxy and certificate authorities. */
+  env: Env;
 };
 
 export class MissingKey extends UsageError {}
@@ -47,7 +49,18 @@ export function resolveEndpoint(choice: ModelChoice, env: Env, savedKey?: string
     const value = atVendor && headerSafe(variable(env, name), name);
     if (value) headers[header] = value;
   }
-  return { provider, model, api, baseUrl: rootOf(url, api, preset), apiKey, keyVariable, atVendor, headers, quirks };
+  return {
+    provider,
+    model,
+    api,
+    baseUrl: rootOf(url, api, preset),
+    apiKey,
+    keyVariable,
+    atVendor,
+    headers,
+    quirks,
+    env,
+  };
 }
 
 function addressOf({ provider, base_url }: ModelChoice, preset: Preset | undefined, env: Env) {

@@ -1,5 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { ModelError } from "../protocol/model";
+import { traces } from "../protocol/trace";
 import { isErrorPayload, isRecord, parseJson, readable, readComplaint } from "./complaint";
 import type { Endpoint } from "./endpoint";
 import { brokenReply, Rejection, wrongServer } from "./failure";
@@ -24,6 +25,9 @@ export async function exchange(request: ModelRequest, path: string, body: object
   const idle = setTimeout(giveUp, Math.min(idleTimeoutMs, LONGEST_TIMER_MS));
   signal.addEventListener("abort", cancel);
 
+  const started = performance.now();
+  let received = 0;
+
   try {
     const headers = { "content-type": "application/json", "x-zesdex-purpose": request.purpose };
     const response = await send(endpoint, url, { signal: connection.signal, body: JSON.stringify(body), headers });
@@ -35,6 +39,7 @@ export async function exchange(request: ModelRequest, path: string, body: object
         throw connection.signal.reason ?? brokenReply(url, "was cut off: the connection was lost");
       });
       connection.signal.throwIfAborted();
+      received += value?.length ?? 0;
       if (value) events.feed(value);
       else events.flush();
     }
@@ -46,6 +51,11 @@ export async function exchange(request: ModelRequest, path: string, body: object
     throw error;
   } finally {
     clearTimeout(idle);
+    traces.get(endpoint.env)?.("reply", {
+      purpose: request.purpose,
+      received,
+      ms: Math.round(performance.now() - started),
+    });
     signal.removeEventListener("abort", cancel);
   }
 }

@@ -1,6 +1,9 @@
+import { UsageError } from "../protocol/errors";
+import { ModelError } from "../protocol/model";
 import { parseJson, readComplaint } from "./complaint";
 import type { Endpoint } from "./endpoint";
 import { Rejection, unreachable, wrongServer } from "./failure";
+import { fetchWith } from "./network";
 
 const LARGEST_ERROR_BODY = 64 * 1024;
 
@@ -27,7 +30,8 @@ export async function send(endpoint: Endpoint, url: URL, { signal, body, headers
     // Bun otherwise gives up after five silent minutes, which a slow local model can need.
     timeout: false,
   } as const;
-  const response = await fetch(url, init).catch((error) => {
+  const response = await fetchWith(endpoint.env, url, init).catch((error) => {
+    if (error instanceof UsageError) throw new ModelError(error.message, { kind: "fatal" });
     throw signal.aborted ? signal.reason : unreachable(error, endpoint, url);
   });
   if (response.ok) return response;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { Failure, messageOf } from "../protocol/errors";
 import { isTextType, textOfPage } from "./page-text";
-import { defineTool, type ToolOutcome } from "./tool";
+import { defineTool, type ToolContext, type ToolOutcome } from "./tool";
 
 const TIMEOUT_SECONDS = 30;
 const MAX_BYTES = 5_000_000;
@@ -20,10 +20,10 @@ export const fetchTool = defineTool({
   subject: ({ url }) => url,
   access: ({ url }) => ({ kind: "network", url: parseUrl(url).href }),
 
-  async run({ url, offset = 0 }, { signal }) {
+  async run({ url, offset = 0 }, { signal, request = fetch }) {
     const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
     try {
-      return await visit(parseUrl(url), offset, AbortSignal.any([signal, timeout]));
+      return await visit(parseUrl(url), offset, request, AbortSignal.any([signal, timeout]));
     } catch (error) {
       if (error instanceof Failure) throw error;
       if (signal.aborted) throw new Failure("Cancelled before the page arrived.");
@@ -39,10 +39,15 @@ function parseUrl(text: string, base?: URL): URL {
   throw new Failure(`${text} cannot be fetched. Give a full URL that starts with http:// or https://.`);
 }
 
-async function visit(start: URL, offset: number, signal: AbortSignal): Promise<ToolOutcome> {
+async function visit(
+  start: URL,
+  offset: number,
+  request: Required<ToolContext>["request"],
+  signal: AbortSignal,
+): Promise<ToolOutcome> {
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const response = await fetch(url, { headers: HEADERS, redirect: "manual", signal });
+    const response = await request(url, { headers: HEADERS, redirect: "manual", signal });
     const location = response.status >= 300 && response.status < 400 && response.headers.get("location");
     if (!location) return await outcomeOf(response, url, offset);
     await response.body?.cancel();

@@ -62,7 +62,7 @@ export async function listFiles({ root, env }: Place, signal?: AbortSignal): Pro
   return files;
 }
 
-async function findRipgrep(env: Env): Promise<string> {
+export async function findRipgrep(env: Env): Promise<string> {
   // The package throws on import where its optional binary was not installed, or could not be unpacked.
   const bundled = await import("@vscode/ripgrep").then(({ rgPath }) => Bun.which(rgPath)).catch(() => null);
   const program = bundled ?? Bun.which("rg", { PATH: env.PATH ?? "" });

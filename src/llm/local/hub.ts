@@ -3,6 +3,7 @@ import { Failure, messageOf, UsageError } from "../../protocol/errors";
 import type { Env } from "../../protocol/permission";
 import { parseJson } from "../complaint";
 import { readText } from "../http";
+import { fetchWith } from "../network";
 
 const TIME_LIMIT_MS = 20_000;
 const LARGEST_LISTING = 16 * 1024 * 1024;
@@ -48,7 +49,8 @@ export async function askHub(address: string, env: Env, signal: AbortSignal, hea
       redirect: "manual",
       headers: { "user-agent": "zesdex", ...headers, ...credentials },
     } as const;
-    const response = await fetch(url, init).catch((error) => {
+    const response = await fetchWith(env, url, init).catch((error) => {
+      if (error instanceof UsageError) throw error;
       throw new HubUnreachable(
         `Cannot reach ${url.host} (${messageOf(error)}). Check the network, set HF_ENDPOINT to a mirror, or give -m a .gguf file.`,
       );

@@ -71,7 +71,7 @@ function freePort() {
 }
 
 const answers = ({ baseUrl }: Address) =>
-  fetch(new URL("/health", baseUrl), { signal: AbortSignal.timeout(2000) }).then(
+  fetch(new URL("/health", baseUrl), { signal: AbortSignal.timeout(2000), proxy: false }).then(
     (response) => response.ok,
     () => false,
   );

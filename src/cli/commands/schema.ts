@@ -1,0 +1,10 @@
+import { UsageError } from "../../protocol/errors";
+import { settingsSchema } from "../../protocol/settings-schema";
+import type { Invocation } from "../commands";
+import { print } from "../output";
+
+export default async function schema({ words }: Invocation) {
+  if (words.length > 0) throw new UsageError("`zesdex schema` takes no arguments.");
+  print(JSON.stringify(settingsSchema(), null, 2));
+  return 0;
+}
