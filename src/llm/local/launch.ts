@@ -8,8 +8,8 @@ import chatServer from "./programs/chat-server" with { type: "text" };
 import supervisor from "./programs/supervisor" with { type: "text" };
 import type { Orders } from "./programs/supervisor";
 
-/** What a program needs to find its libraries and its GPU. The engine has no use for the user's keys. */
-const PASSED_ON = /^(PATH$|HOME$|TMPDIR$|(LD|DYLD|GGML|CUDA|HIP|HSA|VK|OMP)_)/;
+/** What a program needs to find its libraries, its GPU and its template. The engine has no use for the user's keys. */
+const PASSED_ON = /^(PATH$|HOME$|TMPDIR$|(LD|DYLD|GGML|CUDA|HIP|HSA|VK|OMP)_|LLAMA_ARG_CHAT_TEMPLATE)/;
 
 /** Starts the supervisor of a model's engine, which keeps its files in `folder`. */
 export async function launch({ model, file, server, place }: LocalPlan, folder: string) {

@@ -98,12 +98,17 @@ async function load(modelPath: string, window: number) {
   llama.maxThreads = Math.min(llama.cpuMathCores, navigator.hardwareConcurrency);
   const model = await llama.loadModel({ modelPath });
   const sequence = (await model.createContext({ contextSize: window })).getSequence();
-  const chatWrapper = resolveChatWrapper(model, {
-    customWrapperSettings: {
-      qwen: { thoughts: "discourage", keepOnlyLastThought: false },
-      jinjaTemplate: { additionalRenderParameters: { enable_thinking: false } },
-    },
-  });
+  const customWrapperSettings = {
+    qwen: { thoughts: "discourage", keepOnlyLastThought: false },
+    jinjaTemplate: { additionalRenderParameters: { enable_thinking: false } },
+  };
+  let chatWrapper = resolveChatWrapper(model, { customWrapperSettings });
+  // Where the library finds no form for calls in a template, it teaches one of its own, which small models ignore.
+  if (chatWrapper.usingJinjaFunctionCallTemplate === false) {
+    const template = model.fileInfo.metadata.tokenizer.chat_template ?? "";
+    const callsLikeQwen = template.includes("<|im_start|>") && template.includes("<tool_call>");
+    if (callsLikeQwen) chatWrapper = resolveChatWrapper(model, { type: "qwen", customWrapperSettings });
+  }
   const chat = new LlamaChat({ contextSequence: sequence, chatWrapper });
 
   return (ask: Ask) => {
