@@ -1,5 +1,3 @@
-import { basename } from "node:path";
-
 export type Instructions = { path: string; text: string };
 
 export type PromptFacts = {
@@ -53,13 +51,15 @@ export function systemPrompt(facts: PromptFacts): string {
   const { role, cwd, platform, concise, small, extras = [], instructions } = facts;
   const sections = [
     role ?? (small ? SMALL_ROLE : `${ROLE} ${concise ? CONCISE : NORMAL}`),
-    small ? SMALL_ENVIRONMENT : `# Environment\nWorking folder: ${cwd} (relative paths start here)\nPlatform: ${platform}`,
+    small
+      ? SMALL_ENVIRONMENT
+      : `# Environment\nWorking folder: ${cwd} (relative paths start here)\nPlatform: ${platform}`,
     ...extras,
   ];
   if (instructions.length > 0) {
     sections.push("# The user's instructions\nFollow these; a later one overrides an earlier one.");
     for (const { path, text } of instructions) {
-      sections.push(instructionsBlock({ path: small ? basename(path) : path, text }));
+      sections.push(instructionsBlock({ path: small ? path.slice(path.lastIndexOf("/") + 1) : path, text }));
     }
   }
   return sections.join("\n\n").toWellFormed();

@@ -57,9 +57,11 @@ export class LocalEngine {
     });
   }
 
-  /** The engine may have died, so the next `endpoint` asks for it anew. */
-  doubt() {
+  /** The engine may have died, so the next `endpoint` asks for it anew. Throws the cause if it is gone for good. */
+  async doubt() {
     this.doubted = true;
+    const failure = await this.lease?.failure();
+    if (failure) throw failure;
   }
 
   release() {

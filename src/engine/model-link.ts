@@ -113,9 +113,10 @@ export class ModelLink {
         idleTimeoutMs: this.settings.idle_timeout * 1000,
         signal,
         onDelta,
+        onStatus: this.onStatus,
       });
     } catch (error) {
-      if (error instanceof ModelError && error.failure.kind === "transient") this.engine?.doubt();
+      if (error instanceof ModelError && error.failure.kind === "transient") await this.engine?.doubt();
       // Only a request that has tools is a whole history; the others are shrunk by their callers.
       if (error instanceof ModelError && error.failure.kind === "overflow" && prefix.tools.length > 0) {
         this.learnWindow(error.failure.window, promptTokens);

@@ -1,7 +1,7 @@
 import { PRESETS } from "../llm/presets";
+import type { Prefix } from "../protocol/message";
 import { areShort, shortSpecs } from "../tools/short-specs";
 import { specOf } from "../tools/spec";
-import type { Prefix } from "../protocol/message";
 import { LONGEST_RESULT, type Tool } from "../tools/tool";
 import type { ModelLink } from "./model-link";
 

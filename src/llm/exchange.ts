@@ -25,7 +25,11 @@ export async function exchange(request: ModelRequest, path: string, body: object
   signal.addEventListener("abort", cancel);
 
   try {
-    const headers = { "content-type": "application/json", "x-zesdex-purpose": request.purpose };
+    const headers = {
+      "content-type": "application/json",
+      "x-zesdex-purpose": request.purpose,
+      ...(endpoint.quirks.dropsConnections && { connection: "close" }),
+    };
     const response = await send(endpoint, url, { signal: connection.signal, body: JSON.stringify(body), headers });
     const source = (response.body ?? new Blob().stream()).getReader();
     const events = new EventFeed(reader, endpoint, url);

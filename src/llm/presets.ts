@@ -21,6 +21,8 @@ export type Quirks = {
   keyCheckPath?: string;
   /** It reports how much of the prompt it has read, when asked with `return_progress`. */
   promptProgress?: true;
+  /** It closes a connection after a stream without saying so, which would fail the next request. */
+  dropsConnections?: true;
   /** How to give a local server a larger context window. */
   windowSetting?: string;
 };
@@ -132,6 +134,6 @@ export const PRESETS: Record<string, Preset> = {
     baseUrl: "http://127.0.0.1:8080/v1",
     baseUrlVariable: "LLAMACPP_BASE_URL",
     api: "chat",
-    quirks: { windowSetting: "--ctx-size", promptProgress: true },
+    quirks: { windowSetting: "--ctx-size", promptProgress: true, dropsConnections: true },
   },
 };

@@ -69,7 +69,9 @@ function adviceOnQuoting(text: string, old: string) {
   const nearest = nearestLines(text, old);
   if (nearest) return `Copy it exactly. The nearest lines are:\n${nearest}`;
   if (!text.trim()) return "The file is empty: use write.";
-  return text.length <= MAX_QUOTED ? `Copy it exactly. The whole file is:\n${text}` : "Read the file, and copy it exactly.";
+  return text.length <= MAX_QUOTED
+    ? `Copy it exactly. The whole file is:\n${text}`
+    : "Read the file, and copy it exactly.";
 }
 
 function ambiguous(text: string, matches: Splice[], loose: boolean): Failure {

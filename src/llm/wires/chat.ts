@@ -76,7 +76,13 @@ const withBridges = (messages: readonly Message[], concessions: Concessions) =>
   });
 
 function assistant({ content, calls = [], replay }: AssistantMessage, quirks: Quirks, concessions: Concessions) {
-  const { fields = quirks.blankReasoning, extra_content, callExtras, thinking, tagged = "" } = (replay?.data ?? {}) as ChatReplay;
+  const {
+    fields = quirks.blankReasoning,
+    extra_content,
+    callExtras,
+    thinking,
+    tagged = "",
+  } = (replay?.data ?? {}) as ChatReplay;
   const tool_calls = calls.map(({ id, name, arguments: written }, index) => ({
     id,
     type: "function",
