@@ -47,7 +47,14 @@ function* responses({ text, reasoning, calls, usage, truncated }) {
     const whole = { type: "function_call", id: `fc_${id}`, call_id: id, name, arguments: args };
     yield* item(whole, "function_call_arguments", args);
   }
-  const response = { output, usage: usage && { input_tokens: usage.tokens_in, output_tokens: usage.tokens_out } };
+  const response = {
+    output,
+    usage: usage && {
+      input_tokens: usage.tokens_in,
+      output_tokens: usage.tokens_out,
+      total_tokens: usage.tokens_in + usage.tokens_out,
+    },
+  };
   yield truncated
     ? { type: "response.incomplete", response: { ...response, incomplete_details: { reason: "max_output_tokens" } } }
     : { type: "response.completed", response };

@@ -1,0 +1,79 @@
+/** How to run each agent against a model server at `url`, with every permission and no contact with its makers. */
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+
+function write(path, content) {
+  fs.mkdirSync(dirname(path), { recursive: true });
+  fs.writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content));
+}
+
+const zesdex = (program) => ({
+  run: [program, "run", "--mode", "full"],
+  tui: [program, "--mode", "full"],
+  shell: (command) => ({ name: "bash", args: { command } }),
+  setUp: ({ url }) => ({ OPENAI_API_KEY: "bench", OPENAI_BASE_URL: url, ZESDEX_DISCOVER: "" }),
+});
+
+export const OURS = {
+  zesdex: zesdex(join(import.meta.dir, "../../dist/zesdex")),
+  "zesdex, from source": zesdex(join(import.meta.dir, "../../bin/zesdex.ts")),
+};
+
+/** `folder` is where the peers were installed with npm. */
+export function peersIn(folder) {
+  const bin = (name) => join(folder, "node_modules/.bin", name);
+  // Codex's own binary, so that it is not charged for its Node launcher.
+  const [codex] = new Bun.Glob("node_modules/@openai/codex-*/vendor/*/bin/codex").scanSync({
+    cwd: folder,
+    absolute: true,
+  });
+  return {
+    Codex: {
+      run: [codex, "exec"],
+      tui: [codex],
+      shell: (cmd) => ({ name: "exec_command", args: { cmd } }),
+      setUp({ url, home, repo }) {
+        const config = [
+          'model = "gpt-4o"\nmodel_provider = "bench"\napproval_policy = "never"\nsandbox_mode = "danger-full-access"',
+          "check_for_update_on_startup = false\n[analytics]\nenabled = false\n[feedback]\nenabled = false",
+          `[model_providers.bench]\nname = "bench"\nbase_url = "${url}"\nwire_api = "responses"`,
+          `[projects."${repo}"]\ntrust_level = "trusted"`,
+        ];
+        write(join(home, ".codex/config.toml"), config.join("\n"));
+        return {};
+      },
+    },
+    pi: {
+      run: [bin("pi"), "--model", "bench/gpt-4o", "-p"],
+      tui: [bin("pi"), "--model", "bench/gpt-4o"],
+      shell: (command) => ({ name: "bash", args: { command } }),
+      setUp({ url, home }) {
+        const bench = { baseUrl: url, api: "openai-completions", apiKey: "bench", models: [{ id: "gpt-4o" }] };
+        write(join(home, ".pi/agent/models.json"), { providers: { bench } });
+        return { PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" };
+      },
+    },
+    opencode: {
+      run: [bin("opencode"), "run"],
+      tui: [bin("opencode")],
+      shell: (command) => ({ name: "bash", args: { command, description: "A step" } }),
+      setUp({ url, home }) {
+        const bench = {
+          npm: "@ai-sdk/openai-compatible",
+          options: { baseURL: url, apiKey: "bench" },
+          models: { "gpt-4o": {} },
+        };
+        const config = {
+          model: "bench/gpt-4o",
+          provider: { bench },
+          autoupdate: false,
+          share: "disabled",
+          permission: "allow",
+        };
+        write(join(home, ".config/opencode/opencode.json"), config);
+        const off = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE"];
+        return Object.fromEntries(off.map((name) => [`OPENCODE_DISABLE_${name}`, "1"]));
+      },
+    },
+  };
+}
