@@ -11,9 +11,9 @@ async function turn(reply) {
   const model = serveModel();
   let step = 0;
   model.answer("compaction", say("Work goes on."));
-  model.answer("turn", () => {
+  model.answer("turn", ({ body }) => {
     model.requests.length = 0;
-    return reply(++step, child.pid);
+    return reply(++step, child.pid, body);
   });
   const child = Bun.spawn([BIN, "run", "--json", "--mode", "full", "Go"], {
     cwd: scratch(),
@@ -30,12 +30,35 @@ async function turn(reply) {
 
 const command = (step, more = "") => call("bash", { command: `echo ${step} > step.txt; echo step ${step}${more}` });
 
-// From one request's arrival to the next's, so it includes sending the whole history and the server's reading of it.
+/** What it takes a bare program to post `body` and a server to read it, which no agent can avoid. */
+async function costOfSending(body) {
+  const model = serveModel();
+  model.answer("turn", say("Done."));
+  const times = [];
+  for (let n = 0; n < 21; n++) {
+    const start = performance.now();
+    await (await fetch(`${model.url}/chat/completions`, { method: "POST", body: JSON.stringify(body) })).text();
+    times.push(performance.now() - start);
+  }
+  model.stop();
+  return median(times);
+}
+
 const arrivals = [];
-await turn((step) => (arrivals.push(performance.now()) > 1020 ? say("Done.") : command(step)));
-const costAround = (step) => median(arrivals.slice(step - 5, step + 15).map((at, n) => at - arrivals[step - 6 + n]));
-const [early, late] = [costAround(10), costAround(1000)];
-console.log(`step 10: ${early.toFixed(1)} ms; step 1,000: ${late.toFixed(1)} ms; ${(late / early).toFixed(2)}×`);
+const bodies = {};
+await turn((step, _, body) => {
+  arrivals.push(performance.now());
+  if (step === 10 || step === 1000) bodies[step] = body;
+  return step > 1020 ? say("Done.") : command(step);
+});
+const costs = [];
+for (const step of [10, 1000]) {
+  const whole = median(arrivals.slice(step - 5, step + 15).map((at, n) => at - arrivals[step - 6 + n]));
+  const sending = await costOfSending(bodies[step]);
+  costs.push(whole - sending);
+  console.log(`step ${step}: ${whole.toFixed(1)} ms, of which ${sending.toFixed(1)} ms is sending the request`);
+}
+console.log(`step 1,000 against step 10, apart from sending: ${(costs[1] / costs[0]).toFixed(2)}×`);
 
 const samples = [];
 const compactions = await turn((step, pid) => {

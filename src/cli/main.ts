@@ -3,8 +3,12 @@ import { Failure, UsageError } from "../protocol/errors";
 import { parseCommandLine } from "./arguments";
 import { drain, print, warn } from "./output";
 
+/** Most of zesdex runs a few times between waits. Compiling it costs more time than it saves, and about 10 MB. */
+const JIT_PATIENCE = 16;
+
 /** Runs one command line, and returns its exit status. */
 export async function main(argv: string[]): Promise<number> {
+  Bun.unsafe.setJITPolicy?.(JIT_PATIENCE);
   try {
     const { command, flags, words } = parseCommandLine(argv);
     if (flags.version) print(`zesdex ${version}`);

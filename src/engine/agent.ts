@@ -11,6 +11,7 @@ import type { CallPath } from "./call-path";
 import { compactionFor } from "./compactor";
 import type { Ledger } from "./ledger";
 import type { ModelLink } from "./model-link";
+import { isSmall, withBareCall } from "./small-model";
 
 /** With a `refusal`, there is nothing to ask the model, and the turn ends with it. */
 export type Preparation = { records: LogRecord[]; refusal?: string };
@@ -71,7 +72,7 @@ export function turnFor(agent: Agent) {
           },
         });
         unfinished = "";
-        return reply;
+        return isSmall(agent.model) ? withBareCall(reply, agent.prefix()) : reply;
       }),
 
       record: fromPromise(async ({ input: records }) => {

@@ -1,5 +1,8 @@
+import { parseArguments } from "../context/repair";
+import { callIdFrom } from "../llm/history";
 import { PRESETS } from "../llm/presets";
 import type { Prefix } from "../protocol/message";
+import type { Reply } from "../protocol/model";
 import { areShort, shortSpecs } from "../tools/short-specs";
 import { specOf } from "../tools/spec";
 import { LONGEST_RESULT, type Tool } from "../tools/tool";
@@ -27,3 +30,21 @@ export function specsFor(model: ModelLink, tools: Tool[]) {
 export const suits = (model: ModelLink, prefix: Prefix) => areShort(prefix.tools) === isSmall(model);
 
 export const longestResultFor = ({ window }: ModelLink) => Math.min(LONGEST_RESULT, Math.floor(window * RESULT_SHARE));
+
+/**
+ * Small models often write a call without the tags by which their server would know it. A reply that is nothing but one
+ * call to an offered tool is taken as that call, because asking again gets the same.
+ */
+export function withBareCall(reply: Reply, { tools }: Prefix): Reply {
+  const { message, stop } = reply;
+  const written =
+    stop === "end" && !message.calls?.length && parseArguments({ id: "", name: "", arguments: message.content });
+  if (!written || !tools.some(({ name }) => name === written.name) || typeof written.arguments !== "object")
+    return reply;
+  const call = {
+    id: callIdFrom(crypto.randomUUID()),
+    name: String(written.name),
+    arguments: JSON.stringify(written.arguments),
+  };
+  return { ...reply, message: { ...message, content: "", calls: [call] } };
+}

@@ -16,12 +16,13 @@ export const callIdFrom = (seed: string) => Bun.hash(seed).toString(36).padStart
  */
 export function adaptHistory({ messages, endpoint }: ModelRequest, concessions: Concessions): Message[] {
   const usualId = endpoint.api === "chat" ? ANY_ID : PLAIN_ID;
+  const mayKeepIds = concessions.allows("free_call_ids");
   const taken = new Set<string>();
   const sentAs = new Map<string, string>();
 
   // Some servers number each reply's calls from 0, and Anthropic refuses an id that it has seen earlier.
   function adaptId(id: string) {
-    const acceptable = STRICT_ID.test(id) || (usualId.test(id) && concessions.allows("free_call_ids"));
+    const acceptable = (mayKeepIds ? usualId : STRICT_ID).test(id);
     const sent = acceptable && !taken.has(id) ? id : callIdFrom(`${taken.size} ${id}`);
     taken.add(sent);
     sentAs.set(id, sent);
@@ -33,7 +34,7 @@ export function adaptHistory({ messages, endpoint }: ModelRequest, concessions: 
     return {
       role: "assistant",
       content,
-      calls: calls?.map((call) => ({ ...call, id: adaptId(call.id), name: adaptName(call.name) })),
+      calls: calls?.map((call) => ({ id: adaptId(call.id), name: call.name, arguments: call.arguments })),
       replay: own && concessions.allowsReplay(replay) ? replay : undefined,
     };
   }
@@ -42,12 +43,10 @@ export function adaptHistory({ messages, endpoint }: ModelRequest, concessions: 
     if (message.role === "assistant") return adaptReply(message);
     if (message.role === "user") return message;
     const content = /\S/.test(message.content) ? message.content : "(no output)";
-    return { ...message, content, call_id: sentAs.get(message.call_id) ?? message.call_id };
+    const call_id = sentAs.get(message.call_id) ?? message.call_id;
+    return content === message.content && call_id === message.call_id ? message : { ...message, content, call_id };
   });
 }
-
-/** A model can call a tool by a name that its own provider then refuses to read back. */
-const adaptName = (name: string) => name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
 
 /**
  * Where to put cache markers: on the last message, and on the one that ended the previous request, because a marker

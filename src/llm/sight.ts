@@ -36,7 +36,8 @@ export class Sight {
   }
 
   /** The history, with a note in place of each image that is not sent. */
-  shown(): Message[] {
+  shown(): readonly Message[] {
+    if (this.recent.size === 0) return this.messages;
     return this.messages.map((message) => {
       const all = imagesOf(message);
       const images = this.refusal ? [] : all.filter((image) => this.sent.includes(image));

@@ -10,11 +10,11 @@ const SHORT: Record<string, { description: string; offered: string[] }> = {
   read: { description: "Read a file, or list a folder.", offered: ["path", "offset"] },
   edit: {
     description: "Replace old_string, copied exactly from the file, with new_string.",
-    offered: ["path", "old_string", "new_string", "replace_all"],
+    offered: ["path", "old_string", "new_string"],
   },
   write: { description: "Write a whole file.", offered: ["path", "content"] },
   grep: { description: "Find which files hold some text.", offered: ["pattern"] },
-  bash: { description: "Run a shell command.", offered: ["command", "timeout", "unsandboxed"] },
+  bash: { description: "Run a shell command.", offered: ["command"] },
   recall: { description: "Bring back a removed message.", offered: ["id", "offset"] },
 };
 

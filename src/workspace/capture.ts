@@ -20,8 +20,8 @@ export class Capture {
   push(chunk: Uint8Array): void {
     this.#bytes += chunk.length;
     this.#unread.push(chunk);
-    if (!this.#held) return this.#spill?.write(chunk);
-    this.#held.push(chunk.slice());
+    if (this.#held) this.#held.push(chunk.slice());
+    else this.#spill?.write(chunk);
     if (this.#isLong) this.#startSpilling();
     else this.#timer ??= setTimeout(() => this.#startSpilling(), SPILL_AFTER_MS);
   }

@@ -108,7 +108,7 @@ describe.each(APIS)("%s", (api) => {
     await expect(reply).rejects.toThrow("Esc");
   });
 
-  test("makes foreign call ids and tool names acceptable, and keeps results paired", async () => {
+  test("makes foreign call ids acceptable, and keeps results paired", async () => {
     const server = startModel();
     server.script(say("Fine."));
     const step = { role: "assistant", content: "", calls: [{ id: "fn.read:0", name: "fn.read it", arguments: "{}" }] };
@@ -119,7 +119,6 @@ describe.each(APIS)("%s", (api) => {
     expect(ids[0]).toMatch(api === "chat" ? /^fn.read:0$/ : /^\w{9}$/);
     expect(ids[2]).toMatch(/^\w{9}$/);
     expect(ids[2]).not.toBe(ids[0]);
-    expect(sent).toContain('"fn_read_it"');
     expect(sent).toContain("(no output)");
   });
 });

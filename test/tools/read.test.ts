@@ -50,7 +50,9 @@ test("suggests near names for a wrong file or folder", async () => {
   const bench = fileBench({ "source/parser.ts": "", "source/zoo.md": "" });
   await expect(bench.run(readTool, { path: "source/parser.js" })).rejects.toThrow("Did you mean source/parser.ts?");
   await expect(bench.run(readTool, { path: "sources/zoo.md" })).rejects.toThrow("Did you mean source/zoo.md?");
-  await expect(bench.run(readTool, { path: "qqq" })).rejects.toThrow("qqq does not exist. Use glob");
+  await expect(bench.run(readTool, { path: "qqq" })).rejects.toThrow(
+    "qqq does not exist. The project's folder holds: source",
+  );
 });
 
 test("asks permission for where a link leads", () => {

@@ -6,7 +6,7 @@ import {
   type Message,
   type ToolMessage,
   type UserMessage,
-  userText,
+  wholeText,
 } from "../../protocol/message";
 import type { Concessions } from "../concessions";
 import { cachePoints, marked } from "../history";
@@ -53,27 +53,33 @@ function conversation({ endpoint, prefix, messages }: ModelRequest, concessions:
   const caching = quirks.cacheMarkers?.test(model) && concessions.allows("cache_control");
 
   // A marker needs a list of parts. Where markers are used every message is such a list, so that only they move.
-  const content = (parts: Part[], isCachePoint: boolean) => {
-    if (!caching && parts.every((part) => part.type === "text")) return parts.map((part) => part.text).join("\n\n");
-    return caching && isCachePoint ? marked(parts) : parts;
-  };
+  const content = (parts: Part[], isCachePoint: boolean) => (caching && isCachePoint ? marked(parts) : parts);
 
   const turns = history.map((message, index): ChatMessage => {
     if (message.role === "assistant") return assistant(message, quirks, concessions);
-    const answers = message.role === "tool" && { tool_call_id: message.call_id };
-    return { role: message.role, ...answers, content: content(partsOf(message), points.includes(index)) };
+    const tool_call_id = message.role === "tool" ? message.call_id : undefined;
+    const isPlain = !caching && !message.images?.length;
+    return {
+      role: message.role,
+      tool_call_id,
+      content: isPlain ? wholeText(message) : content(partsOf(message), points.includes(index)),
+    };
   });
   if (!prefix.system) return turns;
-  return [{ role: "system", content: content([{ type: "text", text: prefix.system }], true) }, ...turns];
+  return [
+    { role: "system", content: caching ? marked([{ type: "text", text: prefix.system }]) : prefix.system },
+    ...turns,
+  ];
 }
 
 const partsOf = (message: UserMessage | ToolMessage): Part[] => [
-  { type: "text", text: message.role === "user" ? userText(message) : message.content },
+  { type: "text", text: wholeText(message) },
   ...imagesOf(message).map((image): Part => ({ type: "image_url", image_url: { url: dataUrl(image) } })),
 ];
 
 /** A tool message holds only text, so the images of a step follow the last of its results as a user message. */
 function withResultImagesMoved(messages: readonly Message[]) {
+  if (!messages.some((message) => message.role === "tool" && message.images)) return messages;
   const waiting: Image[] = [];
   return messages.flatMap((message, index): Message[] => {
     if (message.role !== "tool") return [message];
@@ -87,11 +93,12 @@ function withResultImagesMoved(messages: readonly Message[]) {
   });
 }
 
-const withBridges = (messages: readonly Message[], concessions: Concessions) =>
-  messages.flatMap((message, index) => {
-    const outOfTurn = message.role === "user" && index > 0 && messages[index - 1]?.role !== "assistant";
-    return outOfTurn && !concessions.allows("free_role_order") ? [BRIDGE, message] : [message];
-  });
+function withBridges(messages: readonly Message[], concessions: Concessions) {
+  if (concessions.allows("free_role_order")) return messages;
+  return messages.flatMap((message, index) =>
+    message.role === "user" && index > 0 && messages[index - 1]?.role !== "assistant" ? [BRIDGE, message] : [message],
+  );
+}
 
 function assistant({ content, calls = [], replay }: AssistantMessage, quirks: Quirks, concessions: Concessions) {
   const {
@@ -112,7 +119,7 @@ function assistant({ content, calls = [], replay }: AssistantMessage, quirks: Qu
     role: "assistant" as const,
     content: thought || tagged + content,
     ...(fields && concessions.allows("reasoning_content") && fields),
-    ...(tool_calls.length > 0 && { tool_calls }),
+    tool_calls: tool_calls.length > 0 ? tool_calls : undefined,
     extra_content,
   };
 }
