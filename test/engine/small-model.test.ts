@@ -55,3 +55,13 @@ test("an invented path or quotation is answered with the real one", async () => 
     expect.stringContaining("The whole file is:\nexport const one = 1;"),
   ]);
 });
+
+test.each([
+  [8000, true],
+  [100_000, false],
+])("with a window of %d, a reply that is only a call's JSON is run: %p", async (max_tokens, isRun) => {
+  const user = newUser({}, { max_tokens });
+  user.model.script(say('{"name": "write", "arguments": {"path": "made", "content": "x"}}'), say("Done."));
+  await user.turn("Go");
+  expect(user.has("made")).toBe(isRun);
+});
