@@ -92,6 +92,7 @@ export const hiveMachine = setup({
     severalPass: ({ context }) => passing(context).length > 1,
     onePasses: ({ context }) => passing(context).length === 1,
     tied: ({ context }) => context.finalists.length > 1,
+    conflicts: (_, inTheWay: string[]) => inTheWay.length > 0,
     outOfTokens: ({ context }) => context.outOfTokens,
     allBroke: ({ context }) => context.attempts.every(({ error }) => error),
     outOfRounds: ({ context }) => context.round >= context.rounds || !context.progressed,
@@ -187,7 +188,7 @@ export const hiveMachine = setup({
         input: ({ context }) => context.decision?.winner,
         onDone: [
           {
-            guard: ({ event }) => event.output.length > 0,
+            guard: { type: "conflicts", params: ({ event }) => event.output },
             target: "cleaningUp",
             actions: {
               type: "diverge",

@@ -19,6 +19,7 @@ export const lockMachine = setup({
     hold: lastingEffect("hold"),
   },
   actions: { report: sendParent((_, report: LockReport) => report) },
+  guards: { free: (_, { holder }: { holder?: LockHolder }) => !holder },
 }).createMachine({
   id: "lock",
   context: ({ input }) => ({ ...input, refusal: "" }),
@@ -28,7 +29,7 @@ export const lockMachine = setup({
       invoke: {
         src: "acquire",
         onDone: [
-          { guard: ({ event }) => !event.output, target: "held" },
+          { guard: { type: "free", params: ({ event }) => ({ holder: event.output }) }, target: "held" },
           {
             target: "refused",
             actions: assign(({ context, event }) => ({

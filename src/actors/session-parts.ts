@@ -1,6 +1,7 @@
 import { assign, enqueueActions, type ParameterizedObject, sendTo, setup } from "xstate";
 import type { Adjustment, Errand, SessionAction } from "../protocol/actions";
 import type { HistoryEvent, Outcome, PortEvent } from "../protocol/events";
+import type { HandOver } from "../protocol/log";
 import type { Logged } from "../protocol/message";
 import type { Approval, Mode } from "../protocol/permission";
 import type { Activity, Prompt, StateSnapshot } from "../protocol/snapshot";
@@ -13,8 +14,8 @@ import type { TurnReport } from "./turn-parts";
 
 export type SessionInput = { session_id: string; mode: Mode; maxSteps?: number; maxRetries: number };
 export type History = { runtime: Runtime; transcript: Transcript };
-/** A turn on its way from one process to another: how far it got, and the prompts that were waiting. */
-export type HandOver = { step: number; queued: string[] };
+/** `usage`: the work failed for how it was asked for. */
+export type Ending = { outcome: Outcome; usage?: true };
 
 export type SessionContext = SessionInput &
   History & {
@@ -36,7 +37,7 @@ export type SessionContext = SessionInput &
 
 export type ErrandInput = { errand?: Errand; messages: readonly Logged[] };
 export type ErrandEvent = { type: "Cancel" | "Approve" | "Inbox" | "Pause" };
-export type ErrandReport = TurnReport | ({ type: "Rewritten" } & History) | { type: "Finished"; outcome: Outcome };
+export type ErrandReport = TurnReport | ({ type: "Rewritten" } & History) | ({ type: "Finished" } & Ending);
 
 type Events =
   | SessionAction
@@ -76,7 +77,8 @@ function happening<Params extends ParameterizedObject["params"]>(
 /** What the next process must know, if this one is handing over and there is work left. */
 export function handOverOf({ handingOver, pausedAt, queued }: SessionContext): HandOver | undefined {
   if (!handingOver || (pausedAt === undefined && queued.length === 0)) return undefined;
-  return { step: pausedAt ?? 0, queued: queued.map(({ text }) => text) };
+  const images = queued.some(({ images }) => images) ? queued.map(({ images = [] }) => images) : undefined;
+  return { step: pausedAt ?? 0, queued: queued.map(({ text }) => text), images };
 }
 
 /** The effects, actions and guards that the session machine is written in. */
@@ -112,7 +114,13 @@ export const sessionParts = setup({
       type: "Error",
       message: lostLockMessage(session_id),
     })),
-    endTurn: happening(({ session_id }, outcome: Outcome) => ({ type: "Done", session_id, outcome })),
+    endTurn: happening(({ session_id, queued, closeRequested }, { outcome, usage }: Ending) => ({
+      type: "Done",
+      session_id,
+      outcome,
+      ...(usage && { usage }),
+      ...(outcome === "done" && queued.length > 0 && !closeRequested && { more: true }),
+    })),
     enqueue: assign(({ context: { queued, submitted } }, { text, images }: Omit<Prompt, "id">) => ({
       queued: [...queued, { id: String(submitted), text, ...(images && { images }) }],
       submitted: submitted + 1,
@@ -127,5 +135,6 @@ export const sessionParts = setup({
   guards: {
     hasWork: ({ context }) => context.queued.length > 0 || context.pausedAt !== undefined,
     closeRequested: ({ context }) => context.closeRequested,
+    wentWell: ({ event }) => event.type === "Finished" && event.outcome === "done",
   },
 });

@@ -1,8 +1,9 @@
 import { assign, emit, enqueueActions, forwardTo, raise, sendTo } from "xstate";
 import { type Adjustment, Errand } from "../protocol/actions";
 import { messageOf } from "../protocol/errors";
+import type { Prompt } from "../protocol/snapshot";
 import { newRuntime } from "./runtime";
-import { handOverOf, sessionParts } from "./session-parts";
+import { type Ending, handOverOf, sessionParts } from "./session-parts";
 import { Transcript } from "./transcript";
 
 const onEveryErrand = <Transition>(transition: Transition) =>
@@ -19,6 +20,10 @@ const startErrand = {
 const refuseErrand = {
   actions: { type: "toast", params: { message: "The session is busy. Wait for it, or interrupt it with Esc." } },
 } as const;
+const queue = { type: "enqueue", params: ({ event }: { event: Omit<Prompt, "id"> }) => event } as const;
+const withdraw = { type: "dequeue", params: ({ event }: { event: { id: string } }) => ({ ids: [event.id] }) } as const;
+const endTurn = { type: "endTurn", params: ({ event }: { event: Ending }) => event } as const;
+const failForLostLock = ["explainLostLock", { type: "endTurn", params: { outcome: "failed" } }] as const;
 
 /** One conversation: it holds the lock, runs one piece of work at a time, and folds what happens into its history. */
 export const sessionMachine = sessionParts.createMachine({
@@ -37,8 +42,8 @@ export const sessionMachine = sessionParts.createMachine({
   }),
   invoke: { id: "lock", src: "lock", input: ({ context: { session_id } }) => ({ session_id }) },
   on: {
-    Submit: { actions: { type: "enqueue", params: ({ event }) => event } },
-    Withdraw: { actions: { type: "dequeue", params: ({ event }) => ({ ids: [event.id] }) } },
+    Submit: { actions: queue },
+    Withdraw: { actions: withdraw },
     SetMode: { actions: [assign({ mode: ({ event }) => event.mode }), adjust.actions] },
     SetModel: adjust,
     SetEffort: adjust,
@@ -71,17 +76,12 @@ export const sessionMachine = sessionParts.createMachine({
             src: "load",
             onDone: {
               target: "#session.ready",
-              actions: enqueueActions(
-                ({
-                  event: {
-                    output: { takenOver, ...history },
-                  },
-                  enqueue,
-                }) => {
-                  enqueue.assign({ ...history, pausedAt: takenOver?.step });
-                  for (const text of takenOver?.queued ?? []) enqueue({ type: "enqueue", params: { text } });
-                },
-              ),
+              actions: enqueueActions(({ event, enqueue }) => {
+                const { takenOver, ...history } = event.output;
+                enqueue.assign({ ...history, pausedAt: takenOver?.step });
+                for (const [index, text] of takenOver?.queued.entries() ?? [])
+                  enqueue({ type: "enqueue", params: { text, images: takenOver?.images?.[index] } });
+              }),
             },
             onError: {
               target: "#session.closing",
@@ -103,7 +103,7 @@ export const sessionMachine = sessionParts.createMachine({
     idle: {
       always: { guard: "closeRequested", target: "closing" },
       on: {
-        Submit: { target: "busy", actions: { type: "enqueue", params: ({ event }) => event } },
+        Submit: { target: "busy", actions: queue },
         ...onEveryErrand(startErrand),
       },
     },
@@ -150,16 +150,12 @@ export const sessionMachine = sessionParts.createMachine({
         },
       },
       on: {
-        Submit: { actions: [{ type: "enqueue", params: ({ event }) => event }, "shareQueue"] },
-        Withdraw: { actions: [{ type: "dequeue", params: ({ event }) => ({ ids: [event.id] }) }, "shareQueue"] },
+        Submit: { actions: [queue, "shareQueue"] },
+        Withdraw: { actions: [withdraw, "shareQueue"] },
         Finished: [
-          {
-            guard: ({ event }) => event.outcome === "done",
-            target: "ready",
-            actions: { type: "endTurn", params: "done" },
-          },
+          { guard: "wentWell", target: "ready", actions: endTurn },
           // Prompts that were steering work that then stopped must not start a turn by themselves.
-          { target: "idle", actions: { type: "endTurn", params: ({ event }) => event.outcome } },
+          { target: "idle", actions: endTurn },
         ],
         Cancel: { actions: [assign({ handingOver: false }), forwardTo("work")] },
         HandOver: { actions: ["requestClose", assign({ handingOver: true }), sendTo("work", { type: "Pause" })] },
@@ -184,21 +180,16 @@ export const sessionMachine = sessionParts.createMachine({
         Answered: {
           actions: assign({ approvals: ({ context, event }) => context.approvals.filter(({ id }) => id !== event.id) }),
         },
-        LockLost: { target: "lockedOut", actions: ["explainLostLock", { type: "endTurn", params: "failed" }] },
+        LockLost: { target: "lockedOut", actions: failForLostLock },
       },
     },
 
-    /** The lock is gone: the conversation can still be read, and every prompt is refused. */
+    /** The lock is gone: the conversation can still be read, and all work is refused. */
     lockedOut: {
       always: { guard: "closeRequested", target: "closing" },
       on: {
-        Submit: {
-          actions: [
-            { type: "enqueue", params: ({ event }) => event },
-            "explainLostLock",
-            { type: "endTurn", params: "failed" },
-          ],
-        },
+        Submit: { actions: [queue, ...failForLostLock] },
+        ...onEveryErrand({ actions: failForLostLock }),
       },
     },
 

@@ -30,6 +30,10 @@ export class Transcript {
     this.dirty = true;
   }
 
+  showsNote(message: string) {
+    return this.slots.some(({ role, content }) => role === "system" && content === message);
+  }
+
   /** Oldest first. It is the same array until something is added. */
   entries(): TranscriptEntry[] {
     if (this.dirty) {

@@ -4,7 +4,7 @@ import { REPEATS_TO_STOP, repetitions } from "../context/repetition";
 import type { Action } from "../protocol/actions";
 import { messageOf } from "../protocol/errors";
 import type { HistoryEvent, Outcome } from "../protocol/events";
-import type { LogEntry, LogRecord } from "../protocol/log";
+import { isMessage, type LogEntry, type LogRecord } from "../protocol/log";
 import type { Logged, ToolCall } from "../protocol/message";
 import type { Reply } from "../protocol/model";
 import { ModelError } from "../protocol/model";
@@ -119,6 +119,8 @@ export const turnParts = setup({
     cancel: assign({ outcome: "cancelled" }),
   },
   guards: {
+    takenOver: ({ context }) => context.pausedAt !== undefined,
+    crowded: ({ context }) => context.crowded,
     callsRemain: ({ context }) => unansweredCalls(context.messages).length > 0,
     answered: ({ context }) => context.digest?.unfinished === false && context.inbox.length === 0,
     outOfSteps: ({ context }) => context.step >= (context.maxSteps ?? Infinity),
@@ -130,6 +132,8 @@ export const turnParts = setup({
     pausing: ({ context }) => context.pausing,
     stopping: ({ context }) => context.outcome !== "done",
     needsApproval: ({ context }) => waiting(context) !== undefined,
+    answersThis: ({ context, event }) => event.type === "Approve" && event.id === waiting(context)?.id,
+    sentBack: (_, logged: LogEntry[]) => logged.some(isMessage),
   },
   delays: { backoff: ({ context }) => context.retry.delay, cancelDeadline: CANCEL_DEADLINE_MS },
 });

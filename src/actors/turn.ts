@@ -3,7 +3,7 @@ import { REPEATING, reminderMessage } from "../context/reminders";
 import { failedResult, INTERRUPTED, unansweredCalls } from "../context/repair";
 import { REPEATS_TO_WARN, repetitions } from "../context/repetition";
 import { messageOf } from "../protocol/errors";
-import { isMessage, type LogEntry, note } from "../protocol/log";
+import { type LogEntry, note } from "../protocol/log";
 import { plural } from "../protocol/text";
 import { absorb, doing, turnParts, waiting } from "./turn-parts";
 import { denial, digest, retryDelay } from "./turn-rules";
@@ -36,7 +36,7 @@ export const turnMachine = turnParts.createMachine({
   initial: "starting",
   states: {
     starting: {
-      always: [{ guard: ({ context }) => context.pausedAt !== undefined, target: "deciding" }, { target: "preparing" }],
+      always: [{ guard: "takenOver", target: "deciding" }, { target: "preparing" }],
     },
     deciding: {
       always: [
@@ -80,7 +80,7 @@ export const turnMachine = turnParts.createMachine({
     prepared: {
       always: [
         { guard: "stopping", target: "ending" },
-        { guard: ({ context }) => context.crowded, target: "compacting" },
+        { guard: "crowded", target: "compacting" },
         { target: "streaming" },
       ],
     },
@@ -188,7 +188,7 @@ export const turnMachine = turnParts.createMachine({
       exit: { type: "report", params: ({ context }) => ({ type: "Answered", id: waiting(context)?.id ?? "" }) },
       on: {
         Approve: {
-          guard: ({ context, event }) => event.id === waiting(context)?.id,
+          guard: "answersThis",
           target: "admitted",
           actions: enqueueActions(({ context, event: { id, decision, reason }, enqueue }) => {
             if (decision === "always") enqueue({ type: "allow", params: waiting(context)?.rules ?? [] });
@@ -226,7 +226,7 @@ export const turnMachine = turnParts.createMachine({
         input: ({ context: { messages } }) => ({ messages }),
         onDone: [
           {
-            guard: ({ event }) => event.output.some(isMessage),
+            guard: { type: "sentBack", params: ({ event }) => event.output },
             target: "deciding",
             actions: [...absorbOutput, assign({ digest: undefined })],
           },

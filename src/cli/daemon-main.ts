@@ -22,12 +22,16 @@ export async function serveDaemon(data: DataFolder, { whileNeeded }: { whileNeed
   // One session's bug must not end the others.
   process.on("uncaughtException", report).on("unhandledRejection", report);
 
+  let lasting = !whileNeeded;
   const stop = Promise.withResolvers<void>();
   const sessions = new SharedSessions(data, process.env);
   const host: Host = {
     open: (options, onRefused) => SessionPort.open(sessions, options, onRefused),
-    status: () => ({ pid: process.pid, version, sessions: sessions.list() }),
+    status: () => ({ pid: process.pid, version, lasting, sessions: sessions.list() }),
     unload: (id) => sessions.unload(id),
+    stay() {
+      lasting = true;
+    },
     stop: stop.resolve,
   };
   const server = await listen(socketOf(data), host, report);
@@ -37,7 +41,7 @@ export async function serveDaemon(data: DataFolder, { whileNeeded }: { whileNeed
   const check = setInterval(() => {
     idleMs = server.clients > 0 || sessions.list().length > 0 ? 0 : idleMs + CHECK_MS;
     const unreachable = !fs.existsSync(socketOf(data)) && sessions.list().every(({ state }) => state !== "working");
-    if (unreachable || (whileNeeded && idleMs >= IDLE_EXIT_MS)) stop.resolve();
+    if (unreachable || (!lasting && idleMs >= IDLE_EXIT_MS)) stop.resolve();
   }, CHECK_MS);
 
   await stop.promise;

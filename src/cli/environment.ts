@@ -57,6 +57,7 @@ export const projectOf = (flags: Flags) => projectRoot(realFolder(workingFolder(
 export function hiveRequest({ hive, verify }: Flags): HiveRequest | undefined {
   const workers = countFlag("--hive", hive);
   if (workers === undefined && verify) throw new UsageError("--verify judges a hive's attempts. Add --hive N.");
+  if (verify?.trim() === "") throw new UsageError('--verify needs a command, as in --verify "make test".');
   if (workers && workers > MOST_WORKERS) throw new UsageError(`--hive takes at most ${MOST_WORKERS} workers.`);
   return workers === undefined ? undefined : { workers, verify };
 }

@@ -18,7 +18,7 @@ const POLL_MS = 100;
 const TAKE_OVER_MS = 3000;
 
 /** What the daemon is running. Its code loads only if there is a socket. */
-export async function daemonSessions(data: DataFolder) {
+async function daemonSessions(data: DataFolder) {
   const path = data.path("daemon.sock");
   if (!fs.existsSync(path)) return [];
   const status = await (await import("../daemon/control")).askStatus(path).catch(() => undefined);

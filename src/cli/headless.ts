@@ -1,6 +1,8 @@
 import type { Action } from "../protocol/actions";
-import { isTurnEvent, type Outcome, type PortEvent } from "../protocol/events";
+import { Failure } from "../protocol/errors";
+import { isTurnEvent, type PortEvent } from "../protocol/events";
 import { NOBODY_TO_ASK } from "../protocol/permission";
+import { snapshotOf } from "../protocol/port";
 import { oneLine } from "../protocol/text";
 import type { FrontPort } from "./front-port";
 import { print, printJson, warn } from "./output";
@@ -10,26 +12,29 @@ const STATUS_EVERY_MS = 3000;
 
 /** Runs one piece of work with no screen: its answer goes to stdout and all else to stderr. Returns the exit status. */
 export async function runHeadless(port: FrontPort, action: Action, { json = false }): Promise<number> {
-  const { promise: ended, resolve } = Promise.withResolvers<Outcome>();
+  const prompt = action.type === "Submit" && !action.hive ? action.text : undefined;
+  if (prompt === undefined && !port.own && snapshotOf(port)?.turn_in_flight)
+    throw new Failure("The session is busy in the daemon. Wait for it, or interrupt it: `zesdex attach`, then Esc.");
+
+  const { promise: ended, resolve } = Promise.withResolvers<number>();
   const end = endRequested();
   let handingOver: Promise<unknown> | undefined;
   end.addEventListener("abort", () => {
     const { own } = port;
     if (end.reason !== "SIGHUP") port.send({ type: "Cancel" });
     else if (own) handingOver = import("./hand-over").then(({ handOver }) => handOver(own));
-    else resolve("handed_over");
+    else resolve(statusFor("SIGHUP"));
   });
 
   let answer = "";
   let done = false;
-  let statusShown = { text: "", at: -Infinity };
+  let unheard = prompt !== undefined;
+  const showStatus = sparingly();
   port.events((event) => {
-    if (event.type === "Status") {
-      if (!event.text || event.text === statusShown.text || performance.now() - statusShown.at < STATUS_EVERY_MS)
-        return;
-      statusShown = { text: event.text, at: performance.now() };
-      return warn(oneLine(event.text, 160));
-    }
+    if (event.type === "Status") return showStatus(event.text);
+    if (event.type === "UserMessage" && (event.message.typed ?? event.message.content) === prompt) unheard = false;
+    // The prompt came too late to steer the turn that was in flight, so the next turn is the one to wait for.
+    if (event.type === "Done" && event.more && unheard) return;
     // A reflection may report after the turn, but `Done` is the last line.
     if (json && isTurnEvent(event) && !done) printJson(event);
     done ||= event.type === "Done";
@@ -37,21 +42,36 @@ export async function runHeadless(port: FrontPort, action: Action, { json = fals
     if (progress) warn(progress);
     if (event.type === "AssistantMessage") answer = event.message.calls?.length ? "" : event.message.content.trim();
     if (event.type === "SystemNote" && event.kind === "review") answer = event.message;
-    if (event.type === "Done") resolve(event.outcome);
+    if (event.type === "Done") resolve(event.outcome === "done" ? 0 : event.usage ? 2 : 1);
   });
   port.send(action);
-  // Only a session that the daemon shares with others asks us anything, and it may be asking already.
-  if (!port.own) {
-    port.subscribe(({ approval }) => {
-      if (approval) port.send({ type: "Approve", id: approval.id, decision: "deny", reason: NOBODY_TO_ASK });
-    });
-  }
+  if (!port.own) denyWhileUnattended(port);
 
-  const outcome = await ended;
+  const status = await ended;
   await handingOver;
   if (!json && answer) print(answer);
-  if (end.aborted) return statusFor(end.reason);
-  return outcome === "done" ? 0 : 1;
+  return end.aborted ? statusFor(end.reason) : status;
+}
+
+/** A session that the daemon shares may ask for approvals, or be asking already. They are for whoever watches it. */
+function denyWhileUnattended(port: FrontPort) {
+  let announced: string | undefined;
+  port.subscribe(({ approval, attended }) => {
+    if (!approval) return;
+    if (!attended) return port.send({ type: "Approve", id: approval.id, decision: "deny", reason: NOBODY_TO_ASK });
+    if (approval.id !== announced) warn(`Waiting for approval in the interface: ${oneLine(approval.subject, 160)}`);
+    announced = approval.id;
+  });
+}
+
+/** Prints a status only if it is new, and the last one has had its time. */
+function sparingly() {
+  let shown = { text: "", at: -Infinity };
+  return (text: string) => {
+    if (!text || text === shown.text || performance.now() - shown.at < STATUS_EVERY_MS) return;
+    shown = { text, at: performance.now() };
+    warn(oneLine(text, 160));
+  };
 }
 
 function progressLine(event: PortEvent): string | undefined {

@@ -52,7 +52,7 @@ export async function showScreen({
     const { own } = port;
     await port.close().catch((error) => warn(`zesdex: ${messageOf(error)}`));
     const id = (own?.id ?? last?.session_id ?? "").slice(0, 8);
-    const isSaved = own ? own.isSaved : last?.transcript.length;
+    const isSaved = own ? own.isSaved : last?.transcript.some(({ role }) => role !== "system");
     const hint = isSaved && last && worktreeHint(last);
     if (hint) print(hint);
     if (handedOver || (!own && last?.turn_in_flight))

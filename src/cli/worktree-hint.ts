@@ -1,5 +1,5 @@
 import type { Session } from "../engine/session";
-import type { Port } from "../protocol/port";
+import { type Port, snapshotOf } from "../protocol/port";
 
 type Whereabouts = { cwd: string; session_id: string };
 
@@ -10,12 +10,7 @@ export function worktreeHint({ cwd, session_id }: Whereabouts) {
 }
 
 /** A session in this process is asked directly, because building its snapshot may load the tokenizer. */
-export function whereabouts({ own, subscribe }: Port & { own?: Session }): Whereabouts {
-  if (own) return { cwd: own.around.workspace.root, session_id: own.id };
-  let shown = { cwd: "", session_id: "" };
-  const unsubscribe = subscribe((snapshot) => {
-    shown = snapshot;
-  });
-  unsubscribe();
-  return shown;
+export function whereabouts(port: Port & { own?: Session }): Whereabouts {
+  if (port.own) return { cwd: port.own.around.workspace.root, session_id: port.own.id };
+  return snapshotOf(port) ?? { cwd: "", session_id: "" };
 }

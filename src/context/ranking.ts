@@ -9,7 +9,7 @@ export type Behaviour = { patch: unknown; passes: boolean[] };
  *   score = (for each group of tests that tell the attempts apart in the same way, and that it passes: √ their number)
  *           × √ (the different patches that behave exactly as it does)
  */
-export function scoresOf(attempts: Behaviour[]): number[] {
+function scoresOf(attempts: Behaviour[]): number[] {
   const columns = (attempts[0]?.passes ?? []).map((_, test) =>
     attempts.map(({ passes }) => Number(passes[test])).join(""),
   );

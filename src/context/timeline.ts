@@ -91,9 +91,18 @@ export class Timeline {
   }
 }
 
-/** The entries that stand in a log which is not open. `read` is called twice. */
-export function standingEntries(read: () => Iterable<LogEntry>) {
+/** The turn began to change files, and no checkpoint of its own ended it. */
+export const isCutShort = ({ before, after, crashed }: TurnRecord) => Boolean(before && (crashed || !after));
+
+export function timelineOf(entries: Iterable<LogEntry>) {
   const timeline = new Timeline();
-  for (const entry of read()) timeline.observe(entry);
-  return timeline.standing(read());
+  for (const entry of entries) timeline.observe(entry);
+  return timeline;
 }
+
+/** The entries that stand in a log which is not open. `read` is called twice. */
+export const standingEntries = (read: () => Iterable<LogEntry>) => timelineOf(read()).standing(read());
+
+export const editsIn = (entries: Iterable<LogEntry>) => [
+  ...Iterator.from(entries).flatMap((entry) => (!isMessage(entry) && entry.type === "edit" ? [entry.edit] : [])),
+];

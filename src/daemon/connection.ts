@@ -16,6 +16,7 @@ export type Host = {
   open(options: SessionOptions, onRefused: (error: unknown) => void): Promise<OpenPort>;
   status(): DaemonStatus;
   unload(id: string): Promise<void>;
+  stay(): void;
   stop(): void;
 };
 
@@ -88,6 +89,9 @@ export class Connection {
       }
       case "Unload":
         await host.unload(frame.session_id);
+        return channel.send({ type: "Status", status: host.status() });
+      case "Stay":
+        host.stay();
         return channel.send({ type: "Status", status: host.status() });
       case "Status":
         return channel.send({ type: "Status", status: host.status() });

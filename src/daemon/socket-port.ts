@@ -150,10 +150,9 @@ export class SocketPort implements OpenPort {
 
     const { env, max_steps, add_dirs } = this.options;
     // A session in which nothing was said is not kept.
-    const options =
-      transcript.length > 0
-        ? { cwd, env, max_steps, add_dirs, mode, session_id }
-        : { ...this.options, mode, continue: false, session_id: undefined };
+    const options = transcript.some(({ role }) => role !== "system")
+      ? { cwd, env, max_steps, add_dirs, mode, session_id }
+      : { ...this.options, mode, continue: false, session_id: undefined };
     for (let wait = FIRST_RETRY_MS; !this.closed; wait = Math.min(wait * 2, LONGEST_RETRY_MS)) {
       await Bun.sleep(wait);
       let stream: Duplex | undefined;

@@ -1,7 +1,7 @@
 import { fromCallback } from "xstate";
-import type { ErrandEvent, ErrandInput, ErrandReport } from "../actors/session-parts";
+import type { Ending, ErrandEvent, ErrandInput, ErrandReport } from "../actors/session-parts";
 import type { Errand } from "../protocol/actions";
-import { messageOf } from "../protocol/errors";
+import { messageOf, UsageError } from "../protocol/errors";
 import { type LogRecord, note } from "../protocol/log";
 import type { Logged } from "../protocol/message";
 import { compactNow } from "./compactor";
@@ -52,17 +52,17 @@ export const errandsFor = (around: Surroundings, agent: MainAgent) =>
 
     run(errand, { around, agent, messages, signal: cancel.signal, record, report })
       .then(
-        () => (cancel.signal.aborted ? "cancelled" : "done"),
-        (error) => {
-          if (cancel.signal.aborted) return "cancelled";
+        (): Ending => ({ outcome: cancel.signal.aborted ? "cancelled" : "done" }),
+        (error): Ending => {
+          if (cancel.signal.aborted) return { outcome: "cancelled" };
           try {
             record([note("error", messageOf(error))]);
           } catch {
             around.toast(messageOf(error));
           }
-          return "failed";
+          return { outcome: "failed", usage: error instanceof UsageError || undefined };
         },
       )
-      .then((outcome) => report({ type: "Finished", outcome }));
+      .then((ending) => report({ type: "Finished", ...ending }));
     return () => cancel.abort();
   });

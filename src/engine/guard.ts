@@ -1,5 +1,4 @@
 import { PRESETS } from "../llm/presets";
-import { note } from "../protocol/log";
 import type { Mode } from "../protocol/permission";
 import { addProjectRules, projectRules } from "../store/project-rules";
 import type { Policy } from "../tools/permission";
@@ -64,7 +63,7 @@ export class Guard {
     }
     if (mode === "auto" && !this.saidNoSandbox) {
       this.saidNoSandbox = true;
-      this.around.record([note("warning", `There is no sandbox, so commands need your approval. ${sandbox}`)]);
+      this.around.warn(`There is no sandbox, so commands need your approval. ${sandbox}`);
     }
     return undefined;
   }

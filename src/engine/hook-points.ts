@@ -1,5 +1,6 @@
 import { reminder, reminderMessage } from "../context/reminders";
-import { type Hook, type HookOutcome, parseHooks, runHooks } from "../extensions/hooks";
+import type { HookOutcome } from "../extensions/hook-reply";
+import { type Hook, parseHooks, runHooks } from "../extensions/hooks";
 import { Failure } from "../protocol/errors";
 import type { HookEvent } from "../protocol/hooks";
 import { type LogRecord, note } from "../protocol/log";
@@ -50,7 +51,10 @@ export class HookPoints {
   /** Whether a prompt may be sent, and what to send with it. */
   async prompt(prompt: string) {
     const started = (await this.starting) ?? NOTHING;
+    const { signal } = this.interrupted;
     const { blocked, context } = await this.run("UserPromptSubmit", { prompt });
+    // Once logged, it would go out with the next prompt, though the hook never let it pass.
+    if (signal.aborted) throw new Failure("Interrupted while a hook was checking the prompt.");
     if (blocked === undefined) this.starting = undefined;
     this.continuations = 0;
     return { blocked, blocks: [...started.context, ...context].map(reminder) };

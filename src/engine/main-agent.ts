@@ -172,10 +172,11 @@ export class MainAgent implements Agent {
   async prepare(prompts: Prompt[], messages: readonly Logged[], step: number) {
     await this.preferences.settled;
     await this.mcp.ready;
+    for (const warning of this.mcp.news()) this.around.warn(warning);
     this.folders.beginStep(messages);
     const briefing = await this.briefing.due();
     const { records, refusal } = await intake(this, prompts, messages, step);
-    return { records: [...briefing, ...this.mcp.news(), ...records], refusal };
+    return { records: [...briefing, ...records], refusal };
   }
 
   beforeCompaction(trigger: "manual" | "auto") {
@@ -192,13 +193,7 @@ export class MainAgent implements Agent {
   }
 
   async close() {
-    await Promise.all([
-      this.net.close(),
-      this.learning.close(),
-      this.diagnostics.close(),
-      this.mcp.close(),
-      this.hooks.sessionEnd(),
-    ]);
+    await Promise.all([this.net.close(), this.learning.close(), this.diagnostics.close(), this.mcp.close()]);
   }
 
   allow(rules: string[]) {

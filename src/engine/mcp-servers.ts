@@ -1,5 +1,5 @@
 import { McpServer } from "../extensions/mcp/server";
-import { type LogRecord, note } from "../protocol/log";
+import { fetcherFor } from "../llm/network";
 import type { Tool } from "../tools/tool";
 import { waitFor } from "../workspace/wait";
 import { gatewayTool } from "./mcp-gateway";
@@ -34,7 +34,12 @@ export class McpServers {
     );
     // An old process may hold a port or a lock that its successor needs.
     await Promise.all(this.servers.filter((server) => !kept.includes(server)).map((server) => server.close()));
-    const host = { workspace, logins: savedLogins(data), onChange: (server: McpServer) => this.changed(server) };
+    const host = {
+      workspace,
+      logins: savedLogins(data),
+      fetch: fetcherFor(workspace.env),
+      onChange: (server: McpServer) => this.changed(server),
+    };
     this.servers = entries.map(
       ([name, entry]) => kept.find((server) => server.name === name) ?? new McpServer(name, entry, host),
     );
@@ -44,12 +49,12 @@ export class McpServers {
   }
 
   /** What the user has yet to be told. */
-  news(): LogRecord[] {
+  news() {
     const slow = this.fresh.splice(0).filter(({ state }) => state === "starting");
     const delays = slow.map(
       ({ name }) => `The MCP server ${name} is still starting. Its tools can be used once it answers.`,
     );
-    return [...this.failures.splice(0), ...delays].map((text) => note("warning", text));
+    return [...this.failures.splice(0), ...delays];
   }
 
   get views() {

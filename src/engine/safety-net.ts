@@ -92,7 +92,7 @@ export class SafetyNet {
   }
 }
 
-function editsByCommands({ objects }: Checkpoints, { before, edits }: TurnRecord, tree: string): EditRecord[] {
+export function editsByCommands({ objects }: Checkpoints, { before, edits }: TurnRecord, tree: string): EditRecord[] {
   const isFile = (entry?: Entry) =>
     entry !== undefined && entry.kind !== "folder" && !(entry.kind === "skipped" && !entry.fingerprint);
   const sizeOf = (entry?: Entry) => {

@@ -35,7 +35,7 @@ export class SessionPort implements OpenPort {
     public session: Session,
     private readonly onRefused = (error: unknown) => this.session.around.toast(messageOf(error)),
   ) {
-    this.unwatch = session.watch(this.broadcast);
+    this.unwatch = session.watch(this.broadcast, !options.unattended);
   }
 
   /** The notes from opening go to the first listener, because nobody could listen yet. */
@@ -88,7 +88,7 @@ export class SessionPort implements OpenPort {
     const cwd = asked.cwd === left.around.workspace.root ? left.around.home : asked.cwd;
     this.session = await this.source.enter({ ...asked, cwd }, { env, max_steps, add_dirs, mode: mode(), ...choice });
     this.unwatch();
-    this.unwatch = this.session.watch(this.broadcast);
+    this.unwatch = this.session.watch(this.broadcast, !this.options.unattended);
     this.broadcast.changed();
     await this.source.leave(left);
   }

@@ -1,16 +1,14 @@
-import { existsSync } from "node:fs";
 import { type Actor, createActor, fromCallback, fromPromise, waitFor } from "xstate";
 import { lockMachine } from "../actors/lock";
 import { eventsFor } from "../actors/runtime";
 import { sessionMachine } from "../actors/session";
-import { type HandOver, handOverOf } from "../actors/session-parts";
+import { handOverOf } from "../actors/session-parts";
 import { loadTokenizer } from "../llm/tokens";
 import type { SessionAction } from "../protocol/actions";
 import { Failure, messageOf } from "../protocol/errors";
 import type { PortEvent } from "../protocol/events";
 import { forFrontEnds, withoutImages } from "../protocol/image";
-import type { LockHolder } from "../protocol/log";
-import { note } from "../protocol/log";
+import { type HandOver, type LockHolder, note } from "../protocol/log";
 import type { Port, Unsubscribe } from "../protocol/port";
 import type { SessionState } from "../protocol/queries";
 import type { StateSnapshot } from "../protocol/snapshot";
@@ -21,11 +19,11 @@ import { Workspace } from "../workspace/workspace";
 import { turnFor } from "./agent";
 import { errandsFor } from "./errands";
 import { liveAfter, NOTHING_LIVE } from "./live-step";
-import { loadHistory } from "./load-history";
 import { MainAgent } from "./main-agent";
 import { obstacleTo } from "./model-choice";
 import { ModelLink } from "./model-link";
-import { unsentPrompt } from "./recovery";
+import { closeSession, isSaved, updateDerived } from "./session-closing";
+import { openSession, siteFor } from "./session-opening";
 import type { SessionPlan } from "./session-plan";
 import { traceEvent, traceTransitions } from "./session-trace";
 import type { Surroundings } from "./surroundings";
@@ -36,12 +34,6 @@ export type Watcher = { emit(event: PortEvent): void; changed(): void };
 /** With more tokens than this only estimated, the meter is worth loading the tokenizer for. */
 const ROUGH_TOKENS = 4000;
 
-async function siteFor(plan: SessionPlan): Promise<Site> {
-  if (!plan.worktree && !plan.options.worktree) return { root: plan.cwd, records: [] };
-  const { formerWorktree, newWorktree } = await import("./worktree-start");
-  return plan.worktree ? formerWorktree(plan, plan.worktree) : newWorktree(plan);
-}
-
 /** An open session: the session machine with its real effects, for ports to show. */
 export class Session {
   readonly around: Surroundings;
@@ -49,7 +41,8 @@ export class Session {
   /** What had to be said on opening, before anybody could listen. */
   readonly openingNotes: PortEvent[] = [];
   private readonly actor: Actor<typeof sessionMachine>;
-  private readonly watchers = new Set<Watcher>();
+  /** With whether each is attended. */
+  private readonly watchers = new Map<Watcher, boolean>();
   private live = NOTHING_LIVE;
   private branch: string | null = null;
 
@@ -81,6 +74,7 @@ export class Session {
         const events = eventsFor(this.agent.append(records), this.messages);
         if (events.length > 0) this.actor.send({ type: "Happened", events });
       },
+      warn: (message) => this.warn(message),
       changed: () => this.changed(),
       report: (report) => this.actor.send(report),
       toast: (message) => this.actor.send({ type: "Toast", message }),
@@ -88,7 +82,7 @@ export class Session {
     };
     this.agent = new MainAgent(this.around);
     const trace = traces.get(env);
-    if (trace) this.watchers.add({ emit: (event) => traceEvent(trace, event), changed() {} });
+    if (trace) this.watch({ emit: (event) => traceEvent(trace, event), changed() {} });
     this.actor = createActor(this.machine(), {
       inspect: trace && traceTransitions(trace),
       input: {
@@ -109,7 +103,7 @@ export class Session {
 
   /** Whether anything has been said in it; if not, closing leaves no trace. */
   get isSaved() {
-    return this.plan.resumed || this.around.store.info.message_count > 0;
+    return isSaved(this.plan, this.around);
   }
 
   get state(): SessionState {
@@ -131,18 +125,21 @@ export class Session {
     return this.context.runtime.messages;
   }
 
-  watch(watcher: Watcher): Unsubscribe {
-    this.watchers.add(watcher);
-    if (!this.around.options.unattended) this.agent.learning.count().catch(() => {});
-    return () => this.watchers.delete(watcher);
+  /** An `attended` watcher shows the session to a person. */
+  watch(watcher: Watcher, attended = false): Unsubscribe {
+    this.watchers.set(watcher, attended);
+    if (attended) this.agent.learning.count().catch(() => {});
+    return () => {
+      this.watchers.delete(watcher);
+      this.changed();
+    };
   }
 
   send(action: SessionAction) {
-    if (action.type === "Cancel") this.around.model.stopWaiting();
-    if (action.type === "Cancel") this.agent.hooks.interrupt();
+    if (action.type === "Cancel") this.stopWaiting();
     if (this.actor.getSnapshot().status === "active") {
       return this.actor.send(
-        action.type === "Submit" && action.hive ? { type: "Hive", text: action.text, ...action.hive } : action,
+        action.type === "Submit" && action.hive ? { ...action, ...action.hive, type: "Hive" } : action,
       );
     }
     this.publish({
@@ -157,8 +154,7 @@ export class Session {
   /** Cancels the turn, ends the session's processes and releases its lock. */
   async close() {
     if (this.actor.getSnapshot().status !== "active") return;
-    this.around.model.stopWaiting();
-    this.agent.hooks.interrupt();
+    this.stopWaiting();
     this.actor.send({ type: "Close" });
     await waitFor(this.actor, (state) => state.status === "done");
   }
@@ -174,6 +170,12 @@ export class Session {
 
   private get context() {
     return this.actor.getSnapshot().context;
+  }
+
+  /** Ends the waits that the turn machine sits out, because a step is being logged. */
+  private stopWaiting() {
+    this.around.model.stopWaiting();
+    this.agent.hooks.interrupt();
   }
 
   private machine() {
@@ -204,41 +206,26 @@ export class Session {
   }
 
   private async load() {
-    const { configuration, resumed, options } = this.plan;
-    this.preferences.untrusted = configuration.untrusted ?? null;
-    // A command such as `undo` has no use for what is plugged in.
-    const warnings = options.offline ? [] : [...configuration.warnings, ...(await this.agent.plugIn())];
-    const { opened, notes } = loadHistory(this.around, this.agent, [
-      ...this.site.records,
-      ...warnings.map((text) => note("warning", text)),
-    ]);
-    this.agent.hooks.sessionStart(resumed ? "resume" : "startup");
-    if (existsSync(this.around.data.path("worktrees")) && this.plan.resumed)
-      await (await import("./hive/leftovers")).removeLeftovers(this.around);
+    const { opened, notes } = await openSession(this.plan, this.site, this.agent);
     this.openingNotes.push(...notes);
     return opened;
   }
 
-  private async shutDown(handOver?: HandOver) {
-    const { workspace, store, model } = this.around;
-    await this.agent.close().finally(() => Promise.all([workspace.close(), model.close()]));
-    try {
-      const unsent = this.context.queued.map(({ text }) => unsentPrompt(text));
-      this.agent.append(handOver ? [{ type: "handover", ...handOver }] : unsent);
-      this.updateDerived();
-    } finally {
-      store.close({ discard: !this.isSaved });
-    }
-    if (this.isSaved || !store.info.worktree) return;
-    const { WorktreeEnd } = await import("./worktree-end");
-    await new WorktreeEnd(this.plan.data, store.info, store.info.worktree, this.plan.env).removeIfSpare();
+  private shutDown(handOver?: HandOver) {
+    return closeSession(this.plan, this.agent, { handOver, queued: this.context.queued });
+  }
+
+  private warn(message: string) {
+    if (this.context.transcript.showsNote(message)) this.publish({ type: "SystemNote", kind: "warning", message });
+    else this.around.record([note("warning", message)]);
   }
 
   /** A bug has stopped the machine. The log is whole, so letting go of the session is all that it takes. */
   private async crashed(error: unknown) {
     this.publish({ type: "Error", message: `This session hit a bug, and must be opened again: ${messageOf(error)}` });
     this.publish({ type: "Done", session_id: this.id, outcome: "failed" });
-    await this.shutDown().finally(() => this.around.store.lock.release());
+    await this.shutDown().catch(() => {});
+    this.around.store.lock.release();
     this.changed();
   }
 
@@ -247,14 +234,14 @@ export class Session {
     if (event.type === "Delta" && event.kind === "text") this.around.store.addToDraft(event.text);
     if (event.type === "Retry") this.around.store.dropDraft();
     if (event.type === "Done") {
-      this.updateDerived();
+      updateDerived(this.around);
       this.readBranch();
     }
-    for (const watcher of this.watchers) watcher.emit(event);
+    for (const watcher of this.watchers.keys()) watcher.emit(event);
   }
 
   private changed() {
-    for (const watcher of this.watchers) watcher.changed();
+    for (const watcher of this.watchers.keys()) watcher.changed();
   }
 
   private tokenCount() {
@@ -264,11 +251,6 @@ export class Session {
       loadTokenizer().then((count) => meter.use(count) && this.changed());
     }
     return reported + counted;
-  }
-
-  private updateDerived() {
-    const { store, model } = this.around;
-    store.updateDerived((message) => model.meter.message(message));
   }
 
   private readBranch() {
@@ -283,6 +265,7 @@ export class Session {
       session_id: this.id,
       session_start: runtime.session_start,
       cwd: workspace.root,
+      origin: this.around.home,
       branch: this.branch,
       provider: model.chosen.choice.provider,
       model: model.chosen.choice.model,
@@ -306,6 +289,7 @@ export class Session {
       activity,
       live: this.live,
       approval: approvals[0] ?? null,
+      attended: this.watchers.values().some(Boolean),
       queued: queued.map(withoutImages),
       toast,
     };

@@ -31,9 +31,7 @@ export class SharedSessions implements SessionSource {
     if (!seat) return this.change(id, this.seat({ ...defaults, ...asked, session_id: id, continue: false }));
 
     const { session } = seat;
-    // A step limit is fixed when a session opens.
-    const newLimit = asked.max_steps !== undefined && asked.max_steps !== session.around.options.max_steps;
-    if (!session.isUsable || (newLimit && isSpare(seat))) {
+    if (!session.isUsable || (isSpare(seat) && !suits(session.around.options, { ...defaults, ...asked }))) {
       await this.close(seat);
       return this.enter(asked, defaults);
     }
@@ -114,5 +112,9 @@ export class SharedSessions implements SessionSource {
     }
   }
 }
+
+/** Whether what was fixed when a session opened, its step limit and what is plugged in, is what a newcomer asks for. */
+const suits = (opened: SessionOptions, asked: SessionOptions) =>
+  asked.offline || (!opened.offline && asked.max_steps === opened.max_steps);
 
 const isSpare = ({ session, clients }: Seat) => clients === 0 && session.state === "idle";

@@ -22,6 +22,8 @@ export type Surroundings = {
   mode(): Mode;
   /** Logs records that do not come from the turn machine, and shows them. */
   record(records: LogRecord[]): void;
+  /** For a fault that is found again at every opening. It is always an event, but is in the transcript only once. */
+  warn(message: string): void;
   /** Tells the session machine of a side agent's doings. */
   report(report: ErrandReport): void;
   /** Something that snapshots show has changed outside the session machine. */

@@ -20,6 +20,7 @@ export async function runUserCommand({ command }: { command: string }, { around,
   });
   const exit_code = result.status === "exited" ? result.code : undefined;
   const ending = exit_code === undefined ? "was stopped" : `exited with ${exit_code}`;
-  const attached = reminder(`The user ran this command, which ${ending}. Its output follows.\n$ ${command}`);
+  const printed = result.output.trim() ? "Its output follows." : "It printed nothing.";
+  const attached = reminder(`The user ran this command, which ${ending}. ${printed}\n$ ${command}`);
   record([{ role: "user", synthetic: true, attached, content: result.output, shell: { command, exit_code } }]);
 }

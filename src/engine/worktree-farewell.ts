@@ -1,6 +1,7 @@
 import { reminderMessage } from "../context/reminders";
 import { type LogRecord, note, type WorktreeRecord } from "../protocol/log";
 import { worktreePath } from "../store/session-info";
+import { topOfProject } from "./configuration";
 import type { MainAgent } from "./main-agent";
 
 const FATES: Record<WorktreeRecord["event"], string> = {
@@ -12,7 +13,8 @@ const FATES: Record<WorktreeRecord["event"], string> = {
 
 /**
  * What to log if the model still believes that it is in a worktree which the session has left. The system prompt is
- * renewed too, because an undo or a compaction may take the reminder away.
+ * corrected too, because an undo or a compaction may take the reminder away. It is not built anew, since a command such
+ * as `undo` has not loaded the skills and memories that it lists.
  */
 export function worktreeFarewell(agent: MainAgent, last?: WorktreeRecord): LogRecord[] {
   if (!last) return [];
@@ -21,8 +23,9 @@ export function worktreeFarewell(agent: MainAgent, last?: WorktreeRecord): LogRe
   const prefix = agent.prefix();
   if (workspace.root.startsWith(worktrees) || !prefix.system.includes(worktrees)) return [];
   const news = `${FATES[last.event]} The working folder is now ${workspace.root}.`;
+  const anyWorktree = new RegExp(`${RegExp.escape(worktrees)}/[\\w-]+`, "g");
   return [
-    { type: "prefix", ...prefix, system: agent.systemFor() },
+    { type: "prefix", ...prefix, system: prefix.system.replace(anyWorktree, () => topOfProject(workspace.root)) },
     reminderMessage(`${news} It is the user's own. Use no path of the worktree, and read files again before editing.`),
     ...(last.event === "lost" ? [] : [note("info", news)]),
   ];

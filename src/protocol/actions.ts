@@ -6,6 +6,10 @@ import { SessionOptions } from "./session-options";
 import { THEMES } from "./settings";
 
 const words = (what: string) => z.string().regex(/\S/, `${what} cannot be empty`);
+const prompt = {
+  text: words("a prompt"),
+  images: z.array(z.object({ media_type: z.string(), data: z.string() })).optional(),
+};
 
 /** Changes to how the session works. They take effect at its next step, and are saved as settings on exit. */
 export const Adjustment = z.discriminatedUnion("type", [
@@ -34,7 +38,7 @@ export const Errand = z.discriminatedUnion("type", [
   /** Reflects on the whole session now, and proposes lessons. */
   z.object({ type: z.literal("Learn") }),
   /** What a `Submit` with `hive` means. */
-  HiveRequest.extend({ type: z.literal("Hive"), text: words("a prompt") }),
+  HiveRequest.extend({ type: z.literal("Hive"), ...prompt }),
   /** Applies an attempt of the latest hive. */
   z.object({ type: z.literal("ApplyAttempt"), worker: z.int() }),
   /** Summarises the conversation now. */
@@ -43,12 +47,7 @@ export const Errand = z.discriminatedUnion("type", [
 
 export const SessionAction = z.discriminatedUnion("type", [
   /** Starts a turn, or steers the one in flight. */
-  z.object({
-    type: z.literal("Submit"),
-    text: words("a prompt"),
-    images: z.array(z.object({ media_type: z.string(), data: z.string() })).optional(),
-    hive: HiveRequest.optional(),
-  }),
+  z.object({ type: z.literal("Submit"), ...prompt, hive: HiveRequest.optional() }),
   /** Takes back a queued prompt. */
   z.object({ type: z.literal("Withdraw"), id: z.string() }),
   z.object({ type: z.literal("Cancel") }),

@@ -24,7 +24,8 @@ export type TurnEvent =
   | { type: "Error"; message: string }
   | { type: "Compacted"; messages: Logged[] }
   | { type: "SystemNote"; kind: string; message: string }
-  | { type: "Done"; session_id: string; outcome: Outcome };
+  /** `usage`: it failed for how it was asked for. `more`: a queued prompt starts the next turn at once. */
+  | { type: "Done"; session_id: string; outcome: Outcome; usage?: true; more?: true };
 
 /** Everything that changes a session's history or transcript. */
 export type HistoryEvent = TurnEvent | { type: "UserMessage"; message: Logged<UserMessage> };

@@ -14,6 +14,8 @@ export const ClientFrame = z.discriminatedUnion("type", [
   z.object({ type: z.literal("Status") }),
   /** Closes a session that is idle and unwatched now, rather than in a while. Answered by `Status`. */
   z.object({ type: z.literal("Unload"), session_id: z.string() }),
+  /** Keeps a daemon that started by itself from exiting when it has nothing to do. Answered by `Status`. */
+  z.object({ type: z.literal("Stay") }),
   z.object({ type: z.literal("Stop") }),
 ]);
 
@@ -22,6 +24,8 @@ export type ClientFrame = z.infer<typeof ClientFrame>;
 export type DaemonStatus = {
   pid: number;
   version: string;
+  /** It stays when it has nothing to do. */
+  lasting: boolean;
   sessions: { id: string; title: string; cwd: string; state: SessionState; clients: number }[];
 };
 

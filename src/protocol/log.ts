@@ -1,4 +1,4 @@
-import type { EditRecord, Logged, Message, Prefix } from "./message";
+import type { EditRecord, Image, Logged, Message, Prefix } from "./message";
 import type { ModelChoice, Purpose, Usage } from "./model";
 
 /** The version of a session's files. A session with a higher one is refused. */
@@ -32,12 +32,15 @@ export type WorktreeRecord = {
   worktree?: SessionWorktree;
 };
 
+/** A turn on its way to another process: how far it got, the prompts that were waiting, and the `images` of each. */
+export type HandOver = { step: number; queued: string[]; images?: Image[][] };
+
 /** What is appended to a log. A message has a `role`; everything else has a `type`. */
 export type LogRecord =
   | Message
   | { type: "session"; version: number; cwd: string }
   /** The turn was paused after `step` requests. Calls that have no result were never started. */
-  | { type: "handover"; step: number; queued: string[] }
+  | ({ type: "handover" } & HandOver)
   /** Begins a turn, which is what one undo takes back. */
   | { type: "turn" }
   /** The files `before` or `after` a turn's changes, or just before an `undo`. `commands`: more than file tools ran. */

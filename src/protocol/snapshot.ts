@@ -43,6 +43,8 @@ export type StateSnapshot = {
   /** Unix ms. */
   session_start: number;
   cwd: string;
+  /** The user's own folder. It differs from `cwd` while the session works in a worktree. */
+  origin: string;
   branch: string | null;
   provider: string;
   model: string;
@@ -74,6 +76,8 @@ export type StateSnapshot = {
   activity: Activity | null;
   live: Live;
   approval: Approval | null;
+  /** Some front end that shows this session has a person who can answer an approval. */
+  attended: boolean;
   /** They reach the model at its next step. After a cancel or a failure they wait for the next `Submit`. */
   queued: Prompt[];
   /** The latest error; a new `id` is a new toast. */

@@ -140,7 +140,7 @@ const ACTIONS = {
           [{ type }],
           (session, state) => {
             if (state === "idle") expect(session.errands).toEqual([type]);
-            else expect(session.context().toast.message).toMatch(/busy/);
+            else expect(session.context().toast.message).toMatch(state === "lockedOut" ? /lock was removed/ : /busy/);
           },
         ],
       ],

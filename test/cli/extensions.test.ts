@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { call, say } from "../support/model-server";
 import { openPort } from "../support/open-port";
-import { writeFiles } from "../support/temp";
+import { until, writeFiles } from "../support/temp";
 import { newUser } from "../support/user";
 
 const hook = (command, matcher = undefined) => [{ matcher, hooks: [{ type: "command", command }] }];
@@ -123,4 +123,25 @@ test("a skill in the home folder is listed and can be read without asking; a bro
   expect([system.includes("Tidies up"), system.includes("The body."), user.results()[0].includes("The body.")]).toEqual(
     [true, false, true],
   );
+});
+
+test("`run` invokes a skill by its name, with the piped input, and titles the session as typed", async () => {
+  const user = newUser({ ".agents/skills/ship/SKILL.md": "---\ndescription: Ships\n---\nShip it." });
+  user.model.script(say("Ok."));
+  await user.zesdex(["run", "/ship", "today"], { stdin: new Blob(["the notes"]) });
+  expect(user.model.requests[0].body.messages.at(-1).content).toEndWith("Ship it.\n\ntoday\n\nthe notes");
+  expect(JSON.parse(await user.ok("sessions", "list", "--json"))[0].title).toStartWith("/ship today");
+});
+
+test("a prompt whose hook was interrupted never reaches the model", async () => {
+  const user = newUser({}, { hooks: { UserPromptSubmit: hook("if grep -q hunter2; then touch held; sleep 60; fi") } });
+  const { port, work, shown } = await openPort(user);
+  const first = work("My password is hunter2");
+  await until(() => user.has("held"));
+  port.send({ type: "Cancel" });
+  await first;
+  user.model.script(say("Ok."));
+  await work("Hello");
+  expect(user.lastRequest()).not.toContain("hunter2");
+  expect(shown().join()).toContain("Not sent: My password");
 });

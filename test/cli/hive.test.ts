@@ -103,3 +103,13 @@ test("a cancel stops subagents", async () => {
   port.send({ type: "Cancel" });
   expect(await ending).toBe("cancelled");
 });
+
+test.each([
+  ["no command", [], "--verify"],
+  ["a blank command", ["--verify", " "], "--verify"],
+  ["plan mode", ["--verify", "true", "--mode", "plan"], "plan mode"],
+  ["no repository", ["--verify", "true", "-C", "../home"], "git init"],
+])("a hive with %s is bad usage", async (_, flags, wayOut) => {
+  const { status, stderr } = await newUser().zesdex(["run", "--hive", "2", ...flags, "Try"]);
+  expect([status, stderr]).toEqual([2, expect.stringContaining(wayOut)]);
+});

@@ -97,3 +97,12 @@ test("a key is tried, then kept privately and used", async () => {
   await expect(port.query({ type: "login", provider: "openai", key: "sk-untried" })).rejects.toThrow(user.model.url);
   expect(fs.readFileSync(join(user.data, "keys.json"), "utf8")).not.toContain("sk-untried");
 });
+
+test("the model is told that a ! command printed nothing, so the next prompt is not taken for its output", async () => {
+  const user = newUser();
+  const { work } = await openPort(user);
+  user.model.script(say("Seen."));
+  await work({ type: "Shell", command: "true" });
+  await work("And now?");
+  expect(user.lastRequest()).toMatch(/exited with 0. It printed nothing.*And now/);
+});

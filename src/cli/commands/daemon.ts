@@ -42,6 +42,7 @@ export default subcommands("daemon", {
       (await reachDaemon(data, { lasting: true })).destroy();
       const status = await askStatus(socketOf(data));
       if (status && status.version !== version) throw versionFailure(status.version, version);
+      if (!status?.lasting) await askStatus(socketOf(data), { type: "Stay" });
       warn(`The daemon is running: process ${status?.pid}.`);
     },
   },

@@ -2,10 +2,12 @@ import { createActor, fromPromise, toPromise } from "xstate";
 import { hiveMachine, type Verified } from "../../actors/hive";
 import { workerBrief } from "../../context/hive-text";
 import { reminderMessage } from "../../context/reminders";
-import { Failure } from "../../protocol/errors";
+import { Failure, UsageError } from "../../protocol/errors";
 import type { HiveRequest } from "../../protocol/hive";
+import { imagesOf } from "../../protocol/image";
 import { note } from "../../protocol/log";
 import { wholeText } from "../../protocol/message";
+import type { Prompt } from "../../protocol/snapshot";
 import { listed, plural } from "../../protocol/text";
 import { findTestCommand } from "../../workspace/project-tests";
 import { findRepository } from "../../workspace/repository";
@@ -21,10 +23,10 @@ const PHASES: Record<string, string> = {
 };
 
 /** A turn in which a hive does the work. */
-export async function runHive({ text, ...request }: HiveRequest & { text: string }, context: ErrandContext) {
+export async function runHive({ text, images, ...request }: HiveRequest & Omit<Prompt, "id">, context: ErrandContext) {
   const { around, agent, messages, signal, record, report } = context;
   // The prompt is logged first, so that a refusal does not lose it.
-  const { records: opening, refusal } = await agent.prepare([{ id: "", text }], messages, 0);
+  const { records: opening, refusal } = await agent.prepare([{ id: "", text, images }], messages, 0);
   record(opening);
   if (refusal) throw new Failure(refusal);
   const verify = verifyingCommand(request, context);
@@ -33,7 +35,10 @@ export async function runHive({ text, ...request }: HiveRequest & { text: string
 
   const prompt = opening.findLast((entry) => "role" in entry && entry.role === "user");
   const task = prompt && "role" in prompt ? wholeText(prompt) : text;
-  const colony = new Colony(agent, { task, size: request.workers, verify, history: messages, changed: () => show() });
+  const seen = prompt && "role" in prompt ? imagesOf(prompt) : [];
+  const history =
+    seen.length > 0 ? [...messages, { ...reminderMessage("The task's images."), images: seen }] : messages;
+  const colony = new Colony(agent, { task, size: request.workers, verify, history, changed: () => show() });
   const briefs = Array.from({ length: request.workers }, (_, index) => workerBrief(task, index + 1, verify));
   const hive = createActor(machineFor(colony), {
     input: { verify, briefs, rounds: around.model.settings.hive.rounds },
@@ -71,15 +76,15 @@ export async function runHive({ text, ...request }: HiveRequest & { text: string
 }
 
 function verifyingCommand({ verify }: HiveRequest, { around: { workspace, model, mode } }: ErrandContext) {
-  if (mode() === "plan") throw new Failure("A hive changes files, which plan mode forbids. Change the mode first.");
+  if (mode() === "plan") throw new UsageError("A hive changes files, which plan mode forbids. Change the mode first.");
   if (!findRepository(workspace.root)) {
-    throw new Failure(
+    throw new UsageError(
       "A hive needs a git repository: git gives each worker its tree, and merges the winner. Run `git init` first.",
     );
   }
   const command = verify ?? model.settings.hive.verify ?? findTestCommand(workspace.root);
   if (!command)
-    throw new Failure(
+    throw new UsageError(
       'A hive needs a command to judge attempts by, and none was found. Give one: --verify "make test".',
     );
   return command;

@@ -1,20 +1,35 @@
+import { editsIn, isCutShort } from "../../context/timeline";
 import { Failure } from "../../protocol/errors";
-import { isMessage } from "../../protocol/log";
 import type { Answer, FileDiff } from "../../protocol/queries";
 import { decodeText } from "../../protocol/text";
-import { reversal } from "../../workspace/checkpoints/restore";
+import type { Checkpoints } from "../../workspace/checkpoints/checkpoints";
+import { type Move, reversal } from "../../workspace/checkpoints/restore";
 import { type Entry, isSame } from "../../workspace/checkpoints/tree";
 import { unifiedDiff } from "../../workspace/unified-diff";
 import type { MainAgent } from "../main-agent";
+import { editsByCommands } from "../safety-net";
 
 const MOST_DIFFS = 200;
 const LARGEST_BYTES = 1 << 20;
 
 /** The edit trail, and each changed file from before the session first changed it to how the session left it. */
 export async function sessionDiff(agent: MainAgent): Promise<Answer<"diff">> {
-  const edits = [...agent.log()].flatMap((entry) => (!isMessage(entry) && entry.type === "edit" ? [entry.edit] : []));
+  const edits = editsIn(agent.log());
   try {
-    return { edits, files: await fileDiffs(agent) };
+    const turns = agent.timeline.turns.filter(({ before }) => before);
+    if (turns.length === 0) return { edits, files: [] };
+    const checkpoints = await agent.net.checkpoints();
+    const now = turns.every(({ after }) => after) ? undefined : await checkpoints.take();
+    // What commands changed is logged at a turn's end, which these did not reach.
+    const unlogged = turns.filter(isCutShort).flatMap((turn) => {
+      const tree = turn.after ?? now;
+      return tree ? editsByCommands(checkpoints, turn, tree).map((edit) => ({ ...edit, timestamp: turn.at })) : [];
+    });
+    const changes = await Promise.all(turns.map((turn) => agent.net.changesOf(turn, now)));
+    return {
+      edits: [...edits, ...unlogged].sort((a, b) => a.timestamp - b.timestamp),
+      files: await fileDiffs(checkpoints, reversal(changes)),
+    };
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     // The trail is in the log, so it outlives the checkpoints.
@@ -22,12 +37,7 @@ export async function sessionDiff(agent: MainAgent): Promise<Answer<"diff">> {
   }
 }
 
-async function fileDiffs(agent: MainAgent): Promise<FileDiff[]> {
-  const turns = agent.timeline.turns.filter(({ before }) => before);
-  if (turns.length === 0) return [];
-
-  const checkpoints = await agent.net.checkpoints();
-  const now = turns.every(({ after }) => after) ? undefined : await checkpoints.take();
+async function fileDiffs(checkpoints: Checkpoints, moves: Move[]): Promise<FileDiff[]> {
   const textOf = (entry?: Entry) => {
     if (!entry || entry.kind === "folder") return "";
     const bytes = entry.kind === "skipped" ? undefined : checkpoints.objects.read(entry.hash);
@@ -35,9 +45,7 @@ async function fileDiffs(agent: MainAgent): Promise<FileDiff[]> {
   };
 
   const files: FileDiff[] = [];
-  for (const { path, wanted, expected } of reversal(
-    await Promise.all(turns.map((turn) => agent.net.changesOf(turn, now))),
-  )) {
+  for (const { path, wanted, expected } of moves) {
     if (isSame(wanted, expected) || [wanted, expected].every((entry) => !entry || entry.kind === "folder")) continue;
     const [before, after] = files.length < MOST_DIFFS ? [textOf(wanted), textOf(expected)] : [];
     files.push({
