@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { call, say } from "../test/support/scripted-model";
 import type { Stage, StageOptions } from "./stage";
 
@@ -30,11 +31,12 @@ export const SET: StageOptions = {
 
 const REQUEST = "Checkout fails with a 15% coupon: the payment API says the amount is invalid. Fix it.";
 const READ = call("read", { path: "src/cart.ts" });
-const EDIT = call("edit", {
+const EDIT_ARGS = {
   path: "src/cart.ts",
   old_string: "sum - (sum * percentOff) / 100",
   new_string: "sum - Math.round((sum * percentOff) / 100)",
-});
+};
+const EDIT = call("edit", EDIT_ARGS);
 const FIX = [
   call("grep", { pattern: "percentOff" }),
   READ,
@@ -67,6 +69,48 @@ const afterFix = (...keys: string[]) =>
     for (const key of keys) await stage.terminal.press(key);
   };
 
+/** Runs a slash command, and waits for `wanted`. */
+const command = (text: string, wanted: string) =>
+  async function play({ terminal }: Stage) {
+    await terminal.submit(text);
+    await terminal.sees(wanted);
+  };
+
+/** Each worker reads, edits and reports. The first to ask rounds the wrong way. */
+async function runHive(stage: Stage) {
+  const fixes = [{ ...EDIT_ARGS, new_string: "Math.ceil(sum - (sum * percentOff) / 100)" }];
+  stage.model.answer("judge", say("1"));
+  stage.model.answer("worker", ({ body }) => {
+    const step = body.messages.filter(({ role }) => role === "tool").length;
+    if (step === 0) return READ;
+    return step === 1 ? call("edit", fixes.pop() ?? EDIT_ARGS) : say("The discount is rounded now.");
+  });
+  await command('/hive --verify "bun test" Round the discount', "winner")(stage);
+  await stage.terminal.sees("Describe a task");
+}
+
+const afterHive = (text: string, wanted: string) =>
+  async function play(stage: Stage) {
+    await runHive(stage);
+    await command(text, wanted)(stage);
+  };
+
+const KNOWLEDGE = {
+  "memories/deploys.md":
+    "---\ntype: project\ndescription: Never deploy on Fridays\n---\nThe on-call rota is **thin** at weekends.\n",
+  "memories/editor.md": "---\ntype: user\ndescription: Uses Helix\n---\nSuggest no VS Code extensions.\n",
+  "lessons/cents.md": "# Keep money in whole cents\n\nRound with `Math.round` before an amount leaves `total`.\n",
+  "lessons/tests.md": "# Run the tests with Bun\n\n`npm test` is not set up here.\n",
+};
+const SERVERS = {
+  sample: { command: "bun", args: [join(import.meta.dir, "../test/support/mcp-server.ts")] },
+  tracker: { command: "sh", args: ["-c", "echo 'TRACKER_KEY is not set' >&2; exit 3"] },
+};
+const PROJECT_SETTINGS = {
+  allow: ["bash(make *)"],
+  hooks: { PostToolUse: [{ matcher: "edit", hooks: [{ type: "command", command: "make format" }] }] },
+};
+
 const ASK = ["--mode", "ask"];
 
 export const README_SCENE: Scene = { name: "session", rows: 24, play: fixBug };
@@ -74,7 +118,6 @@ export const README_SCENE: Scene = { name: "session", rows: 24, play: fixBug };
 export const SCENES: Scene[] = [
   README_SCENE,
   { name: "welcome", play: async () => {} },
-  { name: "small", columns: 40, rows: 10, play: turn("tests pass", ...FIX) },
   { name: "no-colour", env: { NO_COLOR: "1" }, play: fixBug },
   { name: "expanded", play: afterFix("ctrl+o") },
   {
@@ -91,6 +134,19 @@ export const SCENES: Scene[] = [
   { name: "error", play: turn("No such model", { status: 404, error: "No such model" }) },
   { name: "retry", play: turn("Retrying", { status: 429, error: "Slow down", headers: { "retry-after": "20" } }) },
   { name: "login", env: { OPENAI_API_KEY: "", OPENAI_BASE_URL: "" }, play: async () => {} },
+  { name: "local-models", keyless: true, play: ({ terminal }) => terminal.sees("found") },
+  { name: "worktree", args: ["-w"], play: async () => {} },
+  { name: "hive", play: runHive },
+  { name: "attempts", play: afterHive("/attempts", "Worker 3") },
+  { name: "agents", play: afterHive("/agents", "Agents") },
+  { name: "memory", saved: KNOWLEDGE, play: command("/memory", "deploys") },
+  { name: "learning", saved: KNOWLEDGE, play: command("/learning", "whole cents") },
+  { name: "mcp", settings: { mcpServers: SERVERS }, play: command("/mcp", "tracker") },
+  {
+    name: "trust",
+    files: { ".zesdex/settings.json": JSON.stringify(PROJECT_SETTINGS) },
+    play: ({ terminal }) => terminal.sees("Trust this project?"),
+  },
   { name: "slash", play: afterFix("/") },
   { name: "mention", play: afterFix("Look at @cart") },
   { name: "history", play: afterFix("ctrl+r") },

@@ -1,6 +1,6 @@
 /**
  * `bun scripts/screenshot.ts` writes the README's picture.
- * `bun scripts/screenshot.ts FOLDER [SCENE…]` writes every scene, or those named, in both themes.
+ * `bun scripts/screenshot.ts FOLDER [SCENE…]` writes every scene, or those named, in both themes and at 40×10.
  */
 import { join } from "node:path";
 import { Resvg } from "@resvg/resvg-js";
@@ -11,10 +11,18 @@ import { terminalSvg } from "./terminal-svg";
 /** Highlighting arrives from a worker, after the text. */
 const SETTLE_MS = 1000;
 
-async function photograph({ play, ...options }: Scene, kind: "dark" | "light", path: string, zoom = 1) {
+type Look = { kind: "dark" | "light"; size?: [columns: number, rows: number] };
+const LOOKS = {
+  dark: { kind: "dark" },
+  light: { kind: "light" },
+  small: { kind: "dark", size: [40, 10] },
+} satisfies Record<string, Look>;
+
+async function photograph({ play, ...options }: Scene, { kind, size }: Look, path: string, zoom = 1) {
   await using stage = openStage({ ...SET, kind, ...options });
   await stage.terminal.sees(/\w/);
   await play(stage);
+  if (size) stage.terminal.resize(...size);
   await Bun.sleep(SETTLE_MS);
   const picture = new Resvg(terminalSvg(stage.terminal), { fitTo: { mode: "zoom", value: zoom } });
   await Bun.write(path, picture.render().asPng());
@@ -22,10 +30,10 @@ async function photograph({ play, ...options }: Scene, kind: "dark" | "light", p
 }
 
 const [folder, ...names] = process.argv.slice(2);
-if (!folder) await photograph(README_SCENE, "dark", join(import.meta.dir, "../docs/screenshot.png"), 2);
+if (!folder) await photograph(README_SCENE, LOOKS.dark, join(import.meta.dir, "../docs/screenshot.png"), 2);
 else {
   for (const scene of SCENES.filter(({ name }) => names.length === 0 || names.includes(name))) {
-    const kinds = ["dark", "light"] as const;
-    await Promise.all(kinds.map((kind) => photograph(scene, kind, join(folder, `${scene.name}-${kind}.png`))));
+    const looks = Object.entries(LOOKS);
+    await Promise.all(looks.map(([name, look]) => photograph(scene, look, join(folder, `${scene.name}-${name}.png`))));
   }
 }

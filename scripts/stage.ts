@@ -10,28 +10,34 @@ export type StageOptions = Partial<TerminalOptions> & {
   files?: Record<string, string>;
   args?: string[];
   settings?: object;
+  /** Files in the data folder. */
+  saved?: Record<string, string>;
+  /** The model server is one to be found, and there is no key. */
+  keyless?: boolean;
 };
 
+function writeFiles(folder: string, files: Record<string, string>) {
+  for (const [name, content] of Object.entries(files)) {
+    fs.mkdirSync(dirname(join(folder, name)), { recursive: true });
+    fs.writeFileSync(join(folder, name), content);
+  }
+}
+
 /** The real program in a terminal, with a scratch home, a repository at `~/shop` and a scripted model. */
-export function openStage({ files = {}, args = [], settings = {}, ...options }: StageOptions = {}) {
+export function openStage({ files = {}, args = [], settings = {}, saved, keyless, ...options }: StageOptions = {}) {
   const home = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "zesdex-")));
   const cwd = join(home, "shop");
-  for (const [name, content] of Object.entries({ "README.md": "# Shop\n", ...files })) {
-    fs.mkdirSync(dirname(join(cwd, name)), { recursive: true });
-    fs.writeFileSync(join(cwd, name), content);
-  }
+  writeFiles(cwd, { "README.md": "# Shop\n", ...files });
   const data = join(home, "data");
-  fs.mkdirSync(data);
-  fs.writeFileSync(join(data, "settings.json"), JSON.stringify(settings));
+  writeFiles(data, { "settings.json": JSON.stringify(settings), ...saved });
   const model = serveModel();
   const env = {
     PATH: `${dirname(process.execPath)}:${process.env.PATH}`,
     HOME: home,
     ZESDEX_HOME: data,
     LANG: "C.UTF-8",
-    ZESDEX_DISCOVER: "",
-    OPENAI_API_KEY: "sk-test-key",
-    OPENAI_BASE_URL: model.url,
+    ZESDEX_DISCOVER: keyless ? model.url : "",
+    ...(!keyless && { OPENAI_API_KEY: "sk-test-key", OPENAI_BASE_URL: model.url }),
     ...options.env,
   };
   const commit =

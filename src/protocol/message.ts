@@ -25,6 +25,8 @@ export type ToolDetails = {
   diff?: string;
   todos?: Todo[];
   exit_code?: number;
+  /** The command goes on in the background. */
+  background?: true;
   /** The state in which the agent has now seen a file, so that a resumed session still knows what changed since. */
   seen?: { path: string; hash: string };
 };

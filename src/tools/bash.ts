@@ -35,7 +35,10 @@ export const bashTool = defineTool({
     const launch = { command, cwd: workspace.root, env: workspace.env, ...enclosed };
     if (background) {
       const { id } = workspace.jobs.start(launch, spillPath);
-      return { content: `Started job ${id}. Use the job tool to read its output or end it.` };
+      return {
+        content: `Started job ${id}. Use the job tool to read its output or end it.`,
+        details: { background: true },
+      };
     }
     const seconds = Math.min(timeout, MAX_SECONDS);
     const request = { ...launch, timeoutMs: seconds * 1000, signal, spillPath, onOutput };

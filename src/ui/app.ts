@@ -73,8 +73,9 @@ export class App implements UiContext {
       screen.add(part.root);
       part.retheme?.();
     }
+    // The newest dialog shows first.
+    if (snapshot.untrusted) void askForTrust(this);
     if (snapshot.needs_login) void openLogin(this);
-    else if (snapshot.untrusted) void askForTrust(this);
   }
 
   get cramped() {

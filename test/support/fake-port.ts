@@ -10,6 +10,7 @@ const IDLE: StateSnapshot = {
   session_id: "session-1",
   session_start: 0,
   cwd: "/home/ada/project",
+  origin: "/home/ada/project",
   branch: "main",
   provider: "openai",
   model: "gpt-4o",
@@ -45,7 +46,7 @@ export class FakePort implements Port {
   private readonly listeners = new Set<(event: PortEvent) => void>();
 
   constructor(initial: Partial<StateSnapshot> = {}) {
-    this.snapshot = { ...IDLE, ...initial };
+    this.snapshot = { ...IDLE, origin: initial.cwd ?? IDLE.cwd, ...initial };
   }
 
   set(change: Partial<StateSnapshot>) {

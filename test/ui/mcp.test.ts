@@ -8,7 +8,6 @@ test("/mcp shows each server's state, and why one has failed", async () => {
     { name: "files", target: "npx", state: "ready", tools: ["read_file"], prompts: [] },
   ];
   await screen.submit("/mcp");
-  await Bun.sleep(0);
-  const shown = await screen.text();
+  const shown = await screen.settled();
   for (const part of ["it exited with 3", "ready · 1 tool", "/reload starts it again"]) expect(shown).toContain(part);
 });

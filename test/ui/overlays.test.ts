@@ -58,7 +58,7 @@ test("the model picker starts on the current model, and moves by page and by whe
   await screen.see();
   await screen.mockMouse.scroll(5, 3, "down");
   screen.keys.pressEnter();
-  expect(screen.port.sent).toEqual([{ type: "SetModel", model: "m8", provider: "openai" }]);
+  expect(screen.port.sent).toEqual([{ type: "SetModel", model: "m10", provider: "openai" }]);
 });
 
 test("a model's name can be typed when the list fails", async () => {

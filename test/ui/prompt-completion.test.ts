@@ -44,3 +44,9 @@ test("an initial prompt may be a slash command", async () => {
   const screen = await openScreen({}, { initialPrompt: "/mode plan" });
   expect(screen.port.sent).toMatchObject([{ type: "SetMode", mode: "plan" }]);
 });
+
+test("Enter does not turn a path into a command that has its letters", async () => {
+  const screen = await openScreen();
+  await screen.submit("/etc");
+  expect(await screen.text()).toMatch(/There is no command \/etc.*❯ \/etc/s);
+});

@@ -50,6 +50,11 @@ export async function openScreen(
       if (!running) await ended;
       return setup.captureCharFrame().replace(/ +$/gm, "");
     },
+    /** The screen once the port's answers have arrived. */
+    async settled() {
+      await Bun.sleep(0);
+      return this.text();
+    },
     async isRunning() {
       await Bun.sleep(0);
       return running;

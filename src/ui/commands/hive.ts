@@ -1,13 +1,14 @@
 import { UsageError } from "../../protocol/errors";
 import { MOST_WORKERS } from "../../protocol/hive";
 import type { TranscriptEntry } from "../../protocol/snapshot";
-import { ageOf, oneLine } from "../../protocol/text";
+import { ageOf, oneLine, plural } from "../../protocol/text";
 import { type Block, diff, markdown, section, text } from "../overlays/blocks";
 import { openPager } from "../overlays/pager";
 import { openPicker } from "../overlays/picker";
 import type { Command } from "./command";
 
 const DEFAULT_WORKERS = 3;
+const RESULT_LINES = 5;
 const ARGUMENTS = /^(?:(\d+)\s+)?(?:--verify[ =](?:"([^"]+)"|'([^']+)'|(\S+))\s*)?(.*)$/s;
 
 export const hive: Command = {
@@ -37,14 +38,24 @@ export const attempts: Command = {
     openPicker(app, {
       title: "Attempts",
       items: () => app.port.query({ type: "attempts" }),
-      row: ({ worker, verdict }) => ({ label: `Worker ${worker}`, detail: verdict }),
+      row: ({ worker, verdict }) => ({
+        label: `Worker ${worker}`,
+        detail: worker === app.snapshot.hive?.winner ? `${verdict} · winner` : verdict,
+      }),
       preview: ({ diffs }) =>
         diffs.map((file) => section(file.path, file.diff ? diff(file.path, file.diff) : text("Not shown", "muted"))),
-      note: (attempt) => (attempt ? "Enter applies it; /undo takes that back" : ""),
+      verb: "apply",
       empty: "This session has had no hive",
       choose: ({ worker }) => app.port.send({ type: "ApplyAttempt", worker }),
     }),
 };
+
+function startOf(output: string) {
+  const lines = output.trimEnd().split("\n");
+  const shown = lines.slice(0, RESULT_LINES).map((line) => oneLine(line, 200));
+  const rest = lines.length - shown.length;
+  return [...shown, ...(rest > 0 ? [`… ${plural(rest, "more line")}`] : [])].join("\n");
+}
 
 function blockFor(entry: TranscriptEntry): Block {
   if (entry.role === "assistant") return markdown(entry.content);
@@ -52,7 +63,7 @@ function blockFor(entry: TranscriptEntry): Block {
   if (entry.role === "system") return text(entry.content, "warning");
   const result = entry.details?.diff
     ? diff(entry.subject, entry.details.diff)
-    : text(oneLine(entry.content, 300), entry.is_error ? "error" : "muted");
+    : text(startOf(entry.content), entry.is_error ? "error" : "muted");
   return section(`${entry.name} ${oneLine(entry.subject, 100)}`, result);
 }
 
@@ -65,6 +76,7 @@ export const agents: Command = {
       items: () => app.port.query({ type: "agents" }),
       row: ({ title, at }) => ({ label: title, detail: ageOf(at) }),
       empty: "No other agent has worked in this session",
+      verb: "read",
       choose: ({ name, title }) =>
         openPager(app, {
           title,

@@ -20,7 +20,7 @@ export const resume: Command = {
   description: "Go back to an earlier session",
   run(app, argument) {
     if (argument !== "") return open(app, argument);
-    const isHere = (session: SessionInfo) => Number(session.cwd === app.snapshot.cwd);
+    const isHere = (session: SessionInfo) => Number(session.cwd === app.snapshot.origin);
     return openPicker(app, {
       title: "Resume a session",
       async items() {

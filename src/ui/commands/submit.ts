@@ -23,7 +23,7 @@ export function submit(app: App, text: string): boolean {
   return true;
 }
 
-export function sendPrompt(app: App, text: string) {
+function sendPrompt(app: App, text: string) {
   app.port.send({ type: "Submit", text });
   app.transcript.scrollToEnd();
 }

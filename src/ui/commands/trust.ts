@@ -19,8 +19,13 @@ export function askForTrust(app: App) {
       ),
       ...untrusted.lines.map((line) => text(revealedText(line))),
     ],
-    keys: { [TRUST_KEY]: { label: "trust", run: () => app.port.query({ type: "trust", digest: untrusted.digest }) } },
+    keys: { [TRUST_KEY]: { label: "trust", run: () => grant(app, untrusted.digest) } },
   });
+}
+
+async function grant(app: App, digest: string) {
+  await app.port.query({ type: "trust", digest });
+  app.toast("Trusted as shown. `zesdex trust revoke` takes it back");
 }
 
 export const trust: Command = {

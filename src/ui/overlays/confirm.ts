@@ -2,7 +2,7 @@ import { text } from "./blocks";
 import type { DialogHost } from "./dialog";
 import { openPager } from "./pager";
 
-export type ConfirmOptions = {
+type ConfirmOptions = {
   title: string;
   message: string;
   /** What `y` does, such as "delete". */

@@ -5,7 +5,7 @@ import { safeLine, safeText } from "../safe-text";
 import { Dialog, type DialogHost, WIDTHS } from "./dialog";
 import { Field, type FieldOptions } from "./field";
 
-export type InputOptions = FieldOptions & {
+type InputOptions = FieldOptions & {
   title: string;
   message?: string;
   /** Lets an empty line be submitted. */

@@ -1,7 +1,7 @@
 import { Dialog, type DialogHost, type DialogKeys, hintsOf, WIDTHS } from "./dialog";
 import { type Content, Page } from "./page";
 
-export type PagerOptions = {
+type PagerOptions = {
   title: string;
   content: Content;
   width?: keyof typeof WIDTHS;

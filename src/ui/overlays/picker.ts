@@ -6,14 +6,16 @@ import { safeLine } from "../safe-text";
 import { Dialog, type DialogHost, type DialogKeys, hintsOf, WIDTHS } from "./dialog";
 import { Field } from "./field";
 import { type Content, Page } from "./page";
-import { measure, type Row, rowChunks } from "./rows";
+import { measure, type Row, rowChunks, rowWidth } from "./rows";
 
-export type PickerOptions<Item> = {
+type PickerOptions<Item> = {
   title: string;
   items(): readonly Item[] | Promise<readonly Item[]>;
   row(item: Item): Row;
   /** Enter closes the picker, then runs this. */
   choose?(item: Item): unknown;
+  /** What Enter does, where "choose" would not say it. */
+  verb?: string;
   /** Keys that take the place of the filter. The picker stays open, and loads its items again after each. */
   keys?: DialogKeys<Item>;
   /** Makes an item of what was typed. It is offered last, even while the others load. */
@@ -95,8 +97,8 @@ class Picker<Item> extends Dialog {
   protected drawBody() {
     const { theme, cramped } = this.ui;
     const { width, height } = this.room;
-    const { rows, beside } = this.shape;
-    const listWidth = beside ? Math.floor(width * 0.4) : width;
+    const { rows, beside, free } = this.shape;
+    const listWidth = beside ? Math.min(Math.floor(width * 0.4), rowWidth(this.wanted) + 2) : width;
     this.filter?.draw();
     this.panes.flexDirection = beside ? "row" : "column";
     this.panes.gap = beside ? 2 : cramped ? 0 : 1;
@@ -104,7 +106,9 @@ class Picker<Item> extends Dialog {
     this.list.width = listWidth;
     if (this.preview) {
       const previewWidth = beside ? width - listWidth - 2 : width;
-      this.panes.height = height;
+      const listed = Math.max(1, Math.min(rows, this.matches.length));
+      this.preview.root.visible = this.matches.length > 0;
+      this.preview.root.maxHeight = Math.max(1, beside ? free : free - listed - (cramped ? 0 : 1));
       this.preview.root.width = previewWidth;
       this.preview.draw(previewWidth);
     }
@@ -117,25 +121,29 @@ class Picker<Item> extends Dialog {
 
     this.note.maxHeight = matches.length > 0 ? 2 : height;
     this.note.marginTop = cramped ? 0 : 1;
-    const note = this.error || (this.options.note?.(matches[selected]?.item) ?? "");
-    this.note.show(fg(this.error ? theme.error : theme.muted)(safeLine(note)));
+    this.note.show(fg(this.error ? theme.error : theme.muted)(this.noteText));
   }
 
   protected hints() {
     const hints = hintsOf(this.options.keys);
-    if (this.options.choose) hints.unshift(["enter", "choose"]);
+    if (this.options.choose) hints.unshift(["enter", this.options.verb ?? "choose"]);
     if (this.matches.length > this.shape.rows) hints.push(["↑↓", `${this.selected + 1}/${this.matches.length}`]);
     return hints;
   }
 
-  /** How many rows the list may have, and whether the preview is beside it or under it. */
+  private get noteText() {
+    return safeLine(this.error || (this.options.note?.(this.matches[this.selected]?.item) ?? ""));
+  }
+
+  /** The rows that are `free` for list and preview, those that the list may have, and where the preview is. */
   private get shape() {
     const { width, height } = this.room;
     const gap = this.ui.cramped ? 0 : 1;
-    const free = height - (this.filter ? 1 + gap : 0) - (this.options.note || this.error ? 2 + gap : 0);
-    const beside = this.preview !== undefined && width >= SIDE_BY_SIDE_WIDTH;
+    const noteRows = Math.min(2, Math.ceil(Bun.stringWidth(this.noteText) / width));
+    const free = height - (this.filter ? 1 + gap : 0) - (noteRows && noteRows + gap);
+    const beside = this.preview !== undefined && this.matches.length > 0 && width >= SIDE_BY_SIDE_WIDTH;
     const rows = beside ? free : this.preview ? Math.ceil(free / 3) : Math.min(free, MAX_ROWS);
-    return { rows: Math.max(1, rows), beside };
+    return { rows: Math.max(1, rows), beside, free };
   }
 
   private whyEmpty() {

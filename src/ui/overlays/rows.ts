@@ -18,6 +18,9 @@ export const measure = (rows: Row[]) => ({
   detail: widest(rows.map((row) => row.detail ?? "")),
 });
 
+/** The width in which no row is cut. */
+export const rowWidth = ({ label, detail }: ReturnType<typeof measure>) => MARKER + label + GAP + detail;
+
 /** Where both columns do not fit, the labels keep at least three fifths of the width. */
 export function rowChunks(
   theme: Theme,

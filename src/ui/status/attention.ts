@@ -37,7 +37,7 @@ export class Attention {
 
   showTitle() {
     if (!this.last || !hasTerminal(this.renderer)) return;
-    const name = `zesdex · ${oneLine(safeLine(basename(this.last.cwd)), 40)}`;
+    const name = `zesdex · ${oneLine(safeLine(basename(this.last.origin)), 40)}`;
     this.renderer.setTerminalTitle(this.call ? `● ${this.call} · ${name}` : name);
   }
 
@@ -58,7 +58,7 @@ export class Attention {
       this.call = asks ? "Needs approval" : "Done";
       this.ring();
       this.showTitle();
-    } else if (snapshot.cwd !== before?.cwd) this.showTitle();
+    } else if (snapshot.origin !== before?.origin) this.showTitle();
   }
 
   private attend() {

@@ -67,7 +67,7 @@ function fieldsOf(snapshot: StateSnapshot, theme: Theme): Record<Field, TextChun
     effort: muted(effort === "auto" ? "" : `${effort} effort`),
     link: snapshot.link === "lost" ? fg(theme.error)("reconnecting…") : muted(snapshot.link ? "daemon" : ""),
     lessons: fg(theme.accent)(snapshot.lessons_pending > 0 ? plural(snapshot.lessons_pending, "new lesson") : ""),
-    branch: muted(safeLine(snapshot.branch ?? "")),
+    branch: muted(snapshot.cwd === snapshot.origin ? safeLine(snapshot.branch ?? "") : "worktree"),
     meter: byShare("▰".repeat(filled).padEnd(METER_CELLS, "▱")),
     tokens: byShare(`${formatTokens(token_count)} / ${formatTokens(context_window)}`),
     usage: muted(usage.tokens_in > 0 ? `↑${formatTokens(usage.tokens_in)} ↓${formatTokens(usage.tokens_out)}` : ""),

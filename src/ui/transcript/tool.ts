@@ -9,10 +9,12 @@ import { withGutter } from "./gutter";
 import { PlainText } from "./plain-text";
 
 const DIFF_LINES = { folded: 40, expanded: 1000 };
+/** A test runner's summary, and the exit code. */
+const REASON_LINES = 4;
 const MAX_SUBJECT = 600;
 const MAX_OUTPUT = 50_000;
 
-/** A finished call. Folded, it is one line, then the change that it made or the reason that it failed. */
+/** A finished call. Folded, it is one line, then the change that it made, why it failed, or that it runs on. */
 export function toolView(ui: UiContext, entry: Extract<TranscriptEntry, { role: "tool" }>, expanded: boolean) {
   const { theme } = ui;
   const body: Renderable[] = [expanded ? wholeHeading(ui, entry) : toolHeading(ui, entry)];
@@ -23,9 +25,10 @@ export function toolView(ui: UiContext, entry: Extract<TranscriptEntry, { role: 
   } else if (expanded) {
     const output = keepEnds(entry.content.trimEnd(), MAX_OUTPUT, (count) => `… ${plural(count, "more character")}`);
     body.push(new PlainText(ui, { fg: theme.muted }).show(output).root);
-  } else if (entry.is_error) {
-    const reason = new Label(ui.renderer, { wrapMode: "word", maxHeight: 4 });
-    reason.show(fg(theme.muted)(lastLines(entry.content, 2)));
+  } else if (entry.is_error || entry.details?.background) {
+    const reason = new Label(ui.renderer, { wrapMode: "word", maxHeight: 2 * REASON_LINES });
+    const said = entry.is_error ? lastLines(entry.content, REASON_LINES) : "In the background";
+    reason.show(fg(theme.muted)(said));
     body.push(reason);
   }
   return entry.is_error ? withGutter(ui, "✗", theme.error, ...body) : withGutter(ui, "✓", theme.success, ...body);

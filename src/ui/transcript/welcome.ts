@@ -12,10 +12,11 @@ export class Welcome implements Part {
     this.root = new Label(ui.renderer, { wrapMode: "word", marginTop: 1, marginLeft: 2 });
   }
 
-  update({ transcript, turn_in_flight, cwd }: StateSnapshot) {
+  update({ transcript, turn_in_flight, cwd, origin }: StateSnapshot) {
     if (transcript.length > 0 || turn_in_flight) return this.root.show();
     const { theme, env } = this.ui;
-    const folder = env.HOME && `${cwd}/`.startsWith(`${env.HOME}/`) ? `~${cwd.slice(env.HOME.length)}` : cwd;
+    const own = env.HOME && `${origin}/`.startsWith(`${env.HOME}/`) ? `~${origin.slice(env.HOME.length)}` : origin;
+    const folder = cwd === origin ? own : `a worktree of ${own}`;
     this.root.show(
       bold(fg(theme.accent)("zesdex")),
       fg(theme.muted)(`  ${safeLine(folder)}\n\n/help · @ file · ! shell · shift+tab mode · ctrl+p all commands`),

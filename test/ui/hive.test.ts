@@ -1,0 +1,57 @@
+import { expect, test } from "bun:test";
+import { openScreen } from "./screen";
+
+const worker = (state, more = {}) => ({ state, step: 3, tokens: 5500, doing: "", passes: [], ...more });
+const HIVE = {
+  phase: "done",
+  round: 2,
+  verify: "npm test",
+  testers: [1, 2],
+  winner: 2,
+  workers: [worker("failed", { passes: [true, false] }), worker("passed", { passes: [true, true] })],
+};
+const attempt = (worker, verdict, line) => ({
+  worker,
+  verdict,
+  diffs: [{ path: "a.txt", diff: `--- a.txt\n+++ a.txt\n@@ -1 +1 @@\n-old\n+${line}\n` }],
+});
+
+test("the panel sets each attempt against each worker's tests, and names the winner", async () => {
+  const shown = await (await openScreen({ hive: HIVE })).text();
+  expect(shown).toContain("Hive done · round 2 · npm test");
+  expect(shown).toMatch(/t1 +t2 .*\n +✗ 1 +step 3 +5.5k +✓ +✗ +failed\n +✓ 2 +step 3 +5.5k +✓ +✓ +winner/);
+});
+
+test("in a short window the panel is one mark for each worker", async () => {
+  const screen = await openScreen({ hive: HIVE }, { width: 40, height: 10 });
+  expect(await screen.text()).toContain("Hive done · round 2 · ✗✓");
+});
+
+test("/hive sends its count and command, and keeps a faulty line in the draft", async () => {
+  const screen = await openScreen();
+  await screen.submit('/hive 4 --verify "npm test" fix it');
+  await screen.submit("/hive 17 fix it");
+  expect(await screen.settled()).toMatch(/Write \/hive \[1–16\].*❯ \/hive 17 fix it/s);
+  expect(screen.port.sent).toEqual([{ type: "Submit", text: "fix it", hive: { workers: 4, verify: "npm test" } }]);
+});
+
+test("/attempts previews the selected diff, and Enter applies it", async () => {
+  const screen = await openScreen({ hive: HIVE });
+  screen.port.answers.attempts = () => [attempt(1, "failed", "ceil"), attempt(2, "passed", "round")];
+  await screen.submit("/attempts");
+  expect(await screen.settled()).toMatch(/Worker 2 +passed · winner.*\+ ceil.*enter apply/s);
+  screen.keys.pressArrow("down");
+  expect(await screen.settled()).toContain("+ round");
+  screen.keys.pressEnter();
+  expect(screen.port.sent).toEqual([{ type: "ApplyAttempt", worker: 2 }]);
+});
+
+test("/agents opens a transcript, with the first lines of each result", async () => {
+  const screen = await openScreen({}, { height: 30 });
+  screen.port.answers.agents = () => [{ name: "a", title: "Find the parser", at: Date.now() }];
+  screen.port.answers.agent = () => [{ role: "tool", name: "grep", subject: "parse", content: "a\nb\nc\nd\ne\nf\ng" }];
+  await screen.submit("/agents");
+  await screen.settled();
+  screen.keys.pressEnter();
+  expect(await screen.settled()).toMatch(/grep parse.*│ a +│\n│ b .*… 2 more lines/s);
+});
