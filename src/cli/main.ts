@@ -1,10 +1,13 @@
 import { version } from "../../package.json";
-import { Failure, UsageError } from "../protocol/errors";
+import { codeOf, Failure, messageOf, UsageError } from "../protocol/errors";
 import { parseCommandLine } from "./arguments";
 import { drain, print, warn } from "./output";
 
 /** Most of zesdex runs a few times between waits. Compiling it costs more time than it saves, and about 10 MB. */
 const JIT_PATIENCE = 16;
+
+/** Any write can meet these, and none is our bug. */
+const DISK_FAULTS = new Set(["ENOSPC", "EDQUOT", "EROFS"]);
 
 /** Runs one command line, and returns its exit status. */
 export async function main(argv: string[]): Promise<number> {
@@ -17,6 +20,8 @@ export async function main(argv: string[]): Promise<number> {
     return 0;
   } catch (error) {
     if (error instanceof Failure) warn(`zesdex: ${error.message}`);
+    else if (DISK_FAULTS.has(codeOf(error) ?? ""))
+      warn(`zesdex: ${messageOf(error)}. Make that disk writable, with space.`);
     else warn(`zesdex hit a bug; your sessions are saved.\n${error instanceof Error ? error.stack : error}`);
     return error instanceof UsageError ? 2 : 1;
   } finally {

@@ -1,14 +1,18 @@
 import { eventsFor } from "../actors/runtime";
-import type { HandOver, History } from "../actors/session-parts";
-import { isMessage, type LogRecord, note, type WorktreeRecord } from "../protocol/log";
+import type { History } from "../actors/session-parts";
+import { type HandOver, isMessage, type LogRecord, note, type WorktreeRecord } from "../protocol/log";
 import type { MainAgent } from "./main-agent";
-import { abandonedTurn, damageNotice, recoveryRecords } from "./recovery";
+import { abandonedTurn, damageNotice, recoveryRecords, removeHalfWritten } from "./recovery";
 import { emptyHistory, historyOf, replay } from "./replay";
 import type { Surroundings } from "./surroundings";
 import { worktreeFarewell } from "./worktree-farewell";
 
 /** Replays a session's log, and mends what its last writer left undone. `notes` are what that had to say. */
-export function loadHistory({ store, model, options }: Surroundings, agent: MainAgent, opening: LogRecord[]) {
+export function loadHistory(
+  { store, model, options, workspace }: Surroundings,
+  agent: MainAgent,
+  opening: LogRecord[],
+) {
   let history = emptyHistory(model.settings.max_lines);
   const warnings = new Set<string>();
   let handOver: HandOver | undefined;
@@ -26,6 +30,7 @@ export function loadHistory({ store, model, options }: Surroundings, agent: Main
   if (agent.timeline.hasUndone) history = historyOf(agent.rewind(), model.settings.max_lines);
 
   const { messages } = history.runtime;
+  removeHalfWritten(workspace, messages);
   const takenOver = options.take_over ? handOver : undefined;
   // Logging the take-over first means that a second one cannot start the same calls.
   const records = takenOver

@@ -1,10 +1,13 @@
-import type { HandOver } from "../actors/session-parts";
+import { dirname } from "node:path";
 import { failedResult, INTERRUPTED, parseArguments, unansweredCalls } from "../context/repair";
-import { type LogRecord, note } from "../protocol/log";
+import { type HandOver, type LogRecord, note } from "../protocol/log";
 import type { Logged, ToolCall } from "../protocol/message";
 import { listed } from "../protocol/text";
 import type { SessionStore } from "../store/session-store";
+import { removeDeadDrafts } from "../workspace/draft-files";
+import { resolvePath } from "../workspace/paths";
 import { readSpill } from "../workspace/spill";
+import type { Workspace } from "../workspace/workspace";
 import { spillPathOf } from "./call-path";
 
 const MOST_LINES_NAMED = 10;
@@ -28,6 +31,18 @@ export function abandonedTurn({ queued }: HandOver, messages: readonly Logged[])
     ...queued.map(unsentPrompt),
     note("warning", "The daemon did not take over the last turn. Send a prompt to go on."),
   ];
+}
+
+/** Clears away what a file tool had half written. */
+export function removeHalfWritten(workspace: Workspace, messages: readonly Logged[]) {
+  for (const call of unansweredCalls(messages)) {
+    const path = parseArguments(call)?.path;
+    try {
+      if (typeof path === "string") removeDeadDrafts(dirname(resolvePath(workspace, path)));
+    } catch {
+      // Nothing was written to a path that leads nowhere.
+    }
+  }
 }
 
 export const unsentPrompt = (text: string) => note("warning", `This prompt was never sent: ${text}`);

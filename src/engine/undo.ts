@@ -4,8 +4,15 @@ import { Failure } from "../protocol/errors";
 import { type LogRecord, note } from "../protocol/log";
 import type { Answer } from "../protocol/queries";
 import { listed, oneLine, plural } from "../protocol/text";
-import { type Move, planRestore, type RestorePlan, restore, reversal } from "../workspace/checkpoints/restore";
-import { entryFinder, isSame } from "../workspace/checkpoints/tree";
+import {
+  isHalfWay,
+  type Move,
+  planRestore,
+  type RestorePlan,
+  restore,
+  reversal,
+} from "../workspace/checkpoints/restore";
+import { type Entry, entryFinder, isSame } from "../workspace/checkpoints/tree";
 import type { ErrandContext } from "./errands";
 import type { MainAgent } from "./main-agent";
 import { historyOf } from "./replay";
@@ -47,9 +54,10 @@ async function prepare(
 
 /** After an undo that was cut short, each path goes back to the last thing in it that the undo did not put there. */
 function redoMoves(undone: Move[], attempts: ReturnType<typeof entryFinder>[]): Move[] {
-  return undone.map(({ path, wanted: restored }) => {
+  return undone.map(({ path, expected, wanted: restored }) => {
     const states = attempts.map((entryAt) => entryAt(path));
-    const wanted = states.findLast((state) => state && !isSame(state, restored)) ?? states[0];
+    const isUndone = (state: Entry) => isSame(state, restored) || isHalfWay(state, expected, restored);
+    const wanted = states.findLast((state) => state && !isUndone(state)) ?? states[0];
     return { path, expected: restored, wanted };
   });
 }

@@ -29,6 +29,9 @@ export class DataFolder {
 
 const REMEDIES: Record<string, string> = {
   ENOSPC: "the disk is full. Free some space",
+  SQLITE_FULL: "the disk is full. Free some space",
+  SQLITE_READONLY: "the disk or the file is read-only. Make it writable",
+  SQLITE_BUSY: "another zesdex process is holding it. Try again",
   EDQUOT: "the disk quota is used up. Free some space",
   EFBIG: "the file has reached this process's size limit. Raise the limit",
   EROFS: "the disk is read-only. Make it writable",

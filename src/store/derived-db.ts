@@ -1,6 +1,9 @@
 import { Database } from "bun:sqlite";
 import * as fs from "node:fs";
 import { codeOf } from "../protocol/errors";
+import { storageFailure } from "./data-folder";
+
+const isFromSqlite = (error: unknown) => error instanceof Error && error.name === "SQLiteError";
 
 /** Runs `work` on a database that can be rebuilt from other files. One that is ruined is started afresh. */
 export function withDerivedDb<T>(path: string, schema: string, work: (db: Database) => T): T {
@@ -9,12 +12,18 @@ export function withDerivedDb<T>(path: string, schema: string, work: (db: Databa
     db.run(`pragma busy_timeout = 10000; pragma synchronous = off; ${schema}`);
     return work(db);
   };
+  const attemptOrRebuild = () => {
+    try {
+      return attempt();
+    } catch (error) {
+      if (!isFromSqlite(error) || /BUSY|FULL/.test(codeOf(error) ?? "")) throw error;
+      for (const suffix of ["", "-journal", "-wal", "-shm"]) fs.rmSync(path + suffix, { force: true });
+      return attempt();
+    }
+  };
   try {
-    return attempt();
+    return attemptOrRebuild();
   } catch (error) {
-    const ruined = error instanceof Error && error.name === "SQLiteError" && !/BUSY|FULL/.test(codeOf(error) ?? "");
-    if (!ruined) throw error;
-    for (const suffix of ["", "-journal", "-wal", "-shm"]) fs.rmSync(path + suffix, { force: true });
-    return attempt();
+    throw codeOf(error) ? storageFailure(path, error) : error;
   }
 }

@@ -1,7 +1,7 @@
 import { Failure } from "../protocol/errors";
 import { Capture } from "./capture";
 import { type Launch, Shell } from "./shell";
-import { Watchdog } from "./watchdog";
+import { LAUNCH_VARIABLE, Watchdog } from "./watchdog";
 
 export const MAX_JOBS = 16;
 
@@ -19,7 +19,9 @@ export class Jobs {
   /** Starts a command whose processes last until `endAll` at most, or until zesdex dies. */
   spawn(launch: Launch, onData: (chunk: Uint8Array) => void): Shell {
     this.#watchdog ??= new Watchdog();
-    const shell = new Shell(launch, onData);
+    const mark = crypto.randomUUID();
+    this.#report(mark);
+    const shell = new Shell({ ...launch, env: { ...launch.env, [LAUNCH_VARIABLE]: mark } }, onData);
     this.#shells.add(shell);
     this.#report();
     void shell.gone.then(() => {
@@ -72,7 +74,7 @@ export class Jobs {
     this.#jobs.delete(finished.id);
   }
 
-  #report(): void {
-    this.#watchdog?.watch([...[...this.#shells].map((shell) => shell.pid), ...this.#guests]);
+  #report(launch?: string): void {
+    this.#watchdog?.watch([...[...this.#shells].map((shell) => shell.pid), ...this.#guests], launch);
   }
 }

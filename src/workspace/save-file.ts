@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { codeOf } from "../protocol/errors";
+import { draftFor } from "./draft-files";
 
 /** The folder is closed to us, the owner cannot be kept, or the file is a mount point. */
 const CANNOT_REPLACE = new Set(["EACCES", "EPERM", "EINVAL", "EROFS", "EBUSY", "EXDEV"]);
@@ -30,7 +31,7 @@ function tryReplace(path: string, bytes: Uint8Array, old: fs.Stats): boolean {
 }
 
 function replace(path: string, bytes: Uint8Array, old?: fs.Stats): void {
-  const temporary = join(dirname(path), `.zesdex-${crypto.randomUUID()}.tmp`);
+  const temporary = draftFor(path);
   const file = fs.openSync(temporary, "wx", old ? 0o600 : 0o666);
   try {
     writeAt(file, bytes, 0);

@@ -1,8 +1,19 @@
 import { GRACE_SECONDS } from "./process-session";
 
-/** Each line of input replaces the list of sessions. The input ends when zesdex does, however that happens. */
+/** In a command's environment, it lets the watchdog find one that was started just as zesdex died. */
+export const LAUNCH_VARIABLE = "ZESDEX_LAUNCH";
+
+/**
+ * Each line of input replaces the launch in hand and the list of sessions. The input ends when zesdex does, however
+ * that happens.
+ */
 const SCRIPT = `
-while read -r line; do sessions=$line; done
+while read -r first rest; do launch=$first sessions=$rest; done
+[ "\${launch:--}" = - ] || for file in $(grep -lF "${LAUNCH_VARIABLE}=$launch" /proc/[0-9]*/environ); do
+  read -r status < "\${file%environ}stat" || continue
+  set -- \${status##*) }
+  sessions="$sessions $4"
+done
 [ -n "$sessions" ] || exit 0
 send() {
   signal=$1
@@ -31,9 +42,9 @@ export class Watchdog {
   }
 
   /** Drop a session from the list as soon as it is empty, because its id can then be given to a stranger. */
-  watch(sessions: number[]): void {
+  watch(sessions: number[], launch = "-"): void {
     void this.#tell((input) => {
-      input.write(`${sessions.join(" ")}\n`);
+      input.write(`${launch} ${sessions.join(" ")}\n`);
       return input.flush();
     });
   }

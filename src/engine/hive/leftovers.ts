@@ -13,7 +13,8 @@ const SWEEP = 'cat >/dev/null; sleep 2; chmod -R u+w "$@" 2>/dev/null; rm -rf "$
 /** Starts a process that removes the worktrees at `paths` if this one dies. Disposing of the result calls it off. */
 export function guardAgainstDeath({ workspace }: Surroundings, paths: string[]): Disposable {
   const registrations = paths.map((path) => join(repositoryOf(workspace).commonDir, "worktrees", basename(path)));
-  const sweeper = Bun.spawn(["/bin/sh", "-c", SWEEP, "sweeper", ...paths, ...registrations], {
+  const indexes = paths.flatMap((path) => [`${path}.index`, `${path}.index.lock`]);
+  const sweeper = Bun.spawn(["/bin/sh", "-c", SWEEP, "sweeper", ...paths, ...indexes, ...registrations], {
     cwd: "/",
     env: { PATH: "/usr/bin:/bin" },
     stdio: ["pipe", "ignore", "ignore"],

@@ -1,6 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf, messageOf } from "../../protocol/errors";
+import { draftFor, removeDeadDrafts } from "../draft-files";
 import type { ObjectStore } from "./objects";
 import { type Change, type Entry, isSame, type Kept } from "./tree";
 
@@ -31,6 +32,10 @@ export function reversal(turns: Change[][]): Move[] {
   return [...moves.values()];
 }
 
+/** Whether `state` is a step from one kind of thing to another: the old one gone, or a folder still without its mode. */
+export const isHalfWay = (state?: Entry, from?: Entry, to?: Entry) =>
+  from?.kind !== to?.kind && (!state || (state.kind === "folder" && to?.kind === "folder"));
+
 /** Touches only what is still as it was left, unless told to `overwrite`. `currentOf` gives a path's present state. */
 export function planRestore(
   moves: Move[],
@@ -44,7 +49,7 @@ export function planRestore(
     if (current?.kind === "skipped") plan.left.push(`${path} (${current.why})`);
     else if (wanted?.kind === "skipped") plan.left.push(`${path} (${wanted.why})`);
     else {
-      const conflict = disturbed || !isSame(current, expected);
+      const conflict = disturbed || !(isSame(current, expected) || isHalfWay(current, expected, wanted));
       if (conflict) plan.conflicts.push(path);
       if (!conflict || overwrite) plan.moves.push({ path, current, wanted });
     }
@@ -64,7 +69,9 @@ export function restore(root: string, objects: ObjectStore, { moves }: RestorePl
     }
   };
 
-  const closed = openFolders(new Set(moves.map(({ path }) => dirname(join(root, path)))));
+  const folders = new Set(moves.map(({ path }) => dirname(join(root, path))));
+  const closed = openFolders(folders);
+  for (const folder of folders) if (isRealFolder(folder)) removeDeadDrafts(folder);
   for (const { path, current, wanted } of moves.toReversed()) {
     if (!current || current.kind === wanted?.kind) continue;
     attempt(path, (at) => (current.kind === "folder" ? fs.rmdirSync(at) : fs.unlinkSync(at)));
@@ -109,7 +116,7 @@ function place(path: string, { kind, hash, mode, inode }: Kept, objects: ObjectS
   const content = objects.read(hash);
   const stats = fs.lstatSync(path, { throwIfNoEntry: false });
   // A rename parts a file from its hard links, which is right unless it had them at the checkpoint too.
-  const draft = stats?.isFile() && stats.ino === inode ? path : join(folder, `.zesdex-restore-${process.pid}`);
+  const draft = stats?.isFile() && stats.ino === inode ? path : draftFor(path);
   try {
     if (kind === "link") fs.symlinkSync(content, draft);
     else {
