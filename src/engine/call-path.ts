@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Admission } from "../actors/turn-parts";
 import { failedResult, parseArguments, unansweredCalls } from "../context/repair";
-import type { HookOutcome } from "../extensions/hooks";
+import type { HookOutcome } from "../extensions/hook-reply";
 import { fetchWith } from "../llm/network";
 import { Failure, messageOf } from "../protocol/errors";
 import type { ProgressEvent } from "../protocol/events";

@@ -1,16 +1,16 @@
-import { existsSync } from "node:fs";
 import { messageOf } from "../protocol/errors";
 import { imageLabel } from "../protocol/image";
 import type { Image } from "../protocol/message";
 import { judge, type Policy } from "../tools/permission";
 import { readTool } from "../tools/read";
 import { readImage } from "../workspace/images";
-import { resolvePath } from "../workspace/paths";
+import { findExisting } from "../workspace/paths";
 import type { Workspace } from "../workspace/workspace";
 import { pastedPaths } from "./pasted-paths";
 
 const MOST_MENTIONS = 10;
-const MENTION = /(?:^|[\s(])@(?:"([^"\n]+)"|((?:\\ |[^\s"])*[^\s".,;:!?)]))/g;
+const MOST_TRIED = 10_000;
+const MENTION = /(?:^|[\s(])@(?:"([^"\n]+)"|((?:\\ |[^\s"]){0,1000}[^\s".,;:!?)]))/g;
 
 type Attachments = { blocks: string[]; images: Image[]; warnings: string[] };
 
@@ -55,20 +55,12 @@ export async function mentionedFiles(text: string, workspace: Workspace, policy:
 function namedIn(text: string, workspace: Workspace) {
   const named = new Map<string, { path: string; isMention: boolean }>();
   const add = (path: string, isMention: boolean) => {
-    const real = located(workspace, path);
+    const real = findExisting(workspace, path);
     if (real && !named.has(real)) named.set(real, { path, isMention });
     return real !== undefined;
   };
-  for (const [, quoted, bare = ""] of text.matchAll(MENTION)) add(quoted ?? bare.replaceAll("\\ ", " "), true);
+  for (const [, quoted, bare = ""] of text.matchAll(MENTION).take(MOST_TRIED))
+    add(quoted ?? bare.replaceAll("\\ ", " "), true);
   for (const candidates of pastedPaths(text)) candidates.some((path) => add(path.replace(/^@/, ""), false));
   return named;
-}
-
-function located(workspace: Workspace, path: string) {
-  try {
-    const real = resolvePath(workspace, path);
-    return existsSync(real) ? real : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -7,7 +7,7 @@ import { displayPath } from "../workspace/paths";
 import type { Guard } from "./guard";
 import type { Surroundings } from "./surroundings";
 
-const INVOCATION = /^\/([\w:-]+)(?:\s+(.*))?$/s;
+const INVOCATION = /^\/([\p{L}\p{M}\p{N}_:-]+)(?:\s+(.*))?$/su;
 const SKILLS = { length: 16_000, description: 500 };
 
 /** A prompt that `/NAME` stands for. */

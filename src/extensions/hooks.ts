@@ -1,30 +1,20 @@
 import * as z from "zod";
 import { messageOf } from "../protocol/errors";
 import { HOOK_EVENTS, HookCommand, type HookEvent, HookGroup } from "../protocol/hooks";
-import { keepEnds, oneLine } from "../protocol/text";
+import { oneLine } from "../protocol/text";
 import type { Place } from "../workspace/paths";
 import { waitFor } from "../workspace/wait";
+import { block, type HookOutcome, interpret } from "./hook-reply";
 
 const DEFAULT_SECONDS = 60;
 /** Somebody is waiting for their shell. */
 const SESSION_END_SECONDS = 5;
 const BLOCKING_STATUS = 2;
 const MOST_OUTPUT = 1 << 20;
-const LONGEST_TEXT = 10_000;
 /** How long output may trail the exit when a child keeps the pipe open. */
 const DRAIN_MS = 100;
 
 export type Hook = { event: HookEvent; matcher?: RegExp; command: string; timeout?: number };
-
-export type HookOutcome = {
-  /** Why the thing must not happen. */
-  blocked?: string;
-  decision?: "allow" | "ask";
-  /** For the model. */
-  context: string[];
-  /** For the user. */
-  warnings: string[];
-};
 
 /** The usable hooks in a `hooks` setting, and a sentence for each that is not. */
 export function parseHooks(setting: unknown): { hooks: Hook[]; warnings: string[] } {
@@ -59,25 +49,6 @@ export function parseHooks(setting: unknown): { hooks: Hook[]; warnings: string[
   return { hooks, warnings };
 }
 
-/** What a hook may print instead of plain text. */
-const Reply = z.object({
-  continue: z.boolean().optional(),
-  stopReason: z.string().optional(),
-  decision: z.string().optional(),
-  reason: z.string().optional(),
-  systemMessage: z.string().optional(),
-  hookSpecificOutput: z
-    .object({
-      additionalContext: z.string().optional(),
-      permissionDecision: z.string().optional(),
-      permissionDecisionReason: z.string().optional(),
-      decision: z.object({ behavior: z.string(), message: z.string().optional() }).optional(),
-    })
-    .optional(),
-});
-
-const bounded = (text: string) => keepEnds(text.trim(), LONGEST_TEXT, () => "[…]");
-
 /** Runs the hooks side by side, each with `input` as JSON on its stdin. Never rejects. */
 export async function runHooks(hooks: Hook[], input: object, place: Place, signal: AbortSignal): Promise<HookOutcome> {
   const outcome: HookOutcome = { context: [], warnings: [] };
@@ -89,37 +60,11 @@ export async function runHooks(hooks: Hook[], input: object, place: Place, signa
     const failed = (how: string) =>
       outcome.warnings.push(`The ${hook.event} hook \`${oneLine(hook.command, 80)}\` ${how}`);
     if (typeof ending !== "object") failed(`did not finish: ${ending}.`);
-    else if (ending.status === BLOCKING_STATUS) outcome.blocked ??= bounded(ending.stderr) || "It gave no reason.";
+    else if (ending.status === BLOCKING_STATUS) block(outcome, ending.stderr);
     else if (ending.status !== 0) failed(`exited with ${ending.status}. ${oneLine(ending.stderr, 300)}`.trim());
     else interpret(hook.event, ending.stdout, outcome);
   }
   return outcome;
-}
-
-function interpret(event: HookEvent, stdout: string, outcome: HookOutcome) {
-  const reply = replyIn(stdout);
-  if (!reply) {
-    if (stdout.trim() && (event === "SessionStart" || event === "UserPromptSubmit"))
-      outcome.context.push(bounded(stdout));
-    return;
-  }
-  const specific = reply.hookSpecificOutput ?? {};
-  const decision = specific.permissionDecision ?? specific.decision?.behavior ?? reply.decision;
-  const reason = specific.permissionDecisionReason ?? specific.decision?.message ?? reply.reason ?? reply.stopReason;
-  const stops = reply.continue === false && event !== "Stop";
-  if (stops || decision === "deny" || decision === "block") outcome.blocked ??= bounded(reason ?? "It gave no reason.");
-  else if (decision === "ask") outcome.decision = "ask";
-  else if (decision === "allow" || decision === "approve") outcome.decision ??= "allow";
-  if (specific.additionalContext) outcome.context.push(bounded(specific.additionalContext));
-  if (reply.systemMessage) outcome.warnings.push(bounded(reply.systemMessage));
-}
-
-function replyIn(stdout: string) {
-  try {
-    return Reply.safeParse(JSON.parse(stdout)).data;
-  } catch {
-    return undefined;
-  }
 }
 
 async function spawnHook({ event, command, timeout }: Hook, input: object, { root, env }: Place, signal: AbortSignal) {

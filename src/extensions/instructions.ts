@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { codeOf, messageOf } from "../protocol/errors";
 import { decodeText } from "../protocol/text";
-import { isInside, type Place, resolvePath } from "../workspace/paths";
+import { findExisting, isInside, type Place, resolvePath } from "../workspace/paths";
 import { findRepository } from "../workspace/repository";
 
 const NAMES = ["AGENTS.md", "CLAUDE.md"];
@@ -54,18 +54,15 @@ function addFile(found: InstructionFiles, given: string, place: Place, bounds: s
     if (stats.size > LARGEST_BYTES)
       warn(`is cut at ${LARGEST_BYTES / 1000} KB; shorten it for the model to see it all`);
     const text = decodeText(readStart(path));
+    if (text.includes("\0")) return warn("is not text, and was skipped");
     if (text.trim()) found.files.push({ path, text });
     for (const name of importsIn(text)) {
-      const imported = resolvePath({ ...place, root: dirname(path) }, name);
-      if (isFile(imported)) addFile(found, imported, place, bounds);
+      const imported = findExisting({ ...place, root: dirname(path) }, name);
+      if (imported && fs.statSync(imported).isFile()) addFile(found, imported, place, bounds);
     }
   } catch (error) {
     warn(`cannot be read (${codeOf(error) ?? messageOf(error)}), and was skipped`);
   }
-}
-
-function isFile(path: string) {
-  return fs.existsSync(path) && fs.statSync(path).isFile();
 }
 
 /** At most `LARGEST_BYTES`, cut after a whole line. */
@@ -83,5 +80,5 @@ function readStart(path: string) {
 /** Each `@path` outside code. */
 function importsIn(text: string) {
   const prose = text.replace(/```.*?```|`[^`\n]*`/gs, "");
-  return [...prose.matchAll(/(?:^|[\s(])@([^\s()]*[^\s().,;:!?])/g)].flatMap((match) => match[1] ?? []);
+  return new Set(prose.match(/(?<=(?:^|[\s(])@)[^\s()]*[^\s().,;:!?]/g));
 }

@@ -1,12 +1,16 @@
 import * as fs from "node:fs";
 import { dirname, join, sep } from "node:path";
-import { messageOf } from "../protocol/errors";
-import { type Frontmatter, parseFrontmatter, textField } from "../protocol/frontmatter";
-import { decodeText, oneLine } from "../protocol/text";
+import { Failure, messageOf } from "../protocol/errors";
+import { parseFrontmatter, textField } from "../protocol/frontmatter";
+import { headline } from "../protocol/text";
 import { isInside, type Place } from "../workspace/paths";
 import { findRepository } from "../workspace/repository";
+import { readSmallText } from "../workspace/small-text";
 
-const LARGEST_BYTES = 256 * 1024;
+const LARGEST_KB = 256;
+const DEEPEST_FOLDER = 5;
+const MOST_ARGUMENTS = 1000;
+const LONGEST_PROMPT = 32_000_000;
 const MOST_FILES = 500;
 
 /** A skill or a custom command: a markdown file that `/NAME` turns into a prompt. */
@@ -24,13 +28,24 @@ type Candidate = Pick<PromptFile, "name" | "path" | "kind"> & {
   bounds?: string;
 };
 
-const list = (folder: string, recursive = false) => {
+function list(folder: string) {
   try {
-    return fs.readdirSync(folder, { recursive, encoding: "utf8" }).sort().slice(0, MOST_FILES);
+    return fs.readdirSync(folder).sort().slice(0, MOST_FILES);
   } catch {
     return [];
   }
-};
+}
+
+/** Links can make a folder endless, so the nearest names are taken until there are enough. */
+function listBelow(folder: string) {
+  const names = list(folder);
+  for (const name of names) {
+    if (names.length >= MOST_FILES) break;
+    if (name.split(sep).length <= DEEPEST_FOLDER)
+      names.push(...list(join(folder, name)).map((inner) => join(name, inner)));
+  }
+  return names.slice(0, MOST_FILES).sort();
+}
 
 const skillsIn = (folder: string, bounds?: string): Candidate[] =>
   list(folder)
@@ -38,7 +53,7 @@ const skillsIn = (folder: string, bounds?: string): Candidate[] =>
     .filter(({ path }) => fs.existsSync(path));
 
 const commandsIn = (folder: string, bounds?: string): Candidate[] =>
-  list(folder, true)
+  listBelow(folder)
     .filter((file) => /\.md$/i.test(file))
     .map((file) => ({
       name: file.slice(0, -3).replaceAll(sep, ":"),
@@ -81,25 +96,21 @@ async function describe({ name, path, kind, bounds }: Candidate): Promise<Prompt
   if (!parsed.body && (kind === "command" || !textField(parsed, "description"))) throw new Error("it has no body");
   const stated = kind === "skill" ? textField(parsed, "name") : undefined;
   return {
-    name: (stated ?? name).replace(/[^\w:-]+/g, "-"),
-    description:
-      textField(parsed, "description") ?? oneLine(parsed.body.replace(/^#+ */, "").split("\n", 1).join(), 100),
+    name: (stated ?? name).normalize().replace(/[^\p{L}\p{M}\p{N}_:-]+/gu, "-"),
+    description: textField(parsed, "description") ?? headline(parsed.body, 100),
     path,
     kind,
-    hidden: textField(parsed, "disable-model-invocation")?.toLowerCase() === "true",
+    hidden: /^(true|yes|on|1)$/i.test(textField(parsed, "disable-model-invocation") ?? ""),
   };
 }
 
-function read(path: string): Promise<Frontmatter> {
-  const stats = fs.statSync(path);
-  if (!stats.isFile() || stats.size > LARGEST_BYTES)
-    throw new Error(`it is not a file of at most ${LARGEST_BYTES / 1024} KB`);
-  return parseFrontmatter(decodeText(fs.readFileSync(path)));
-}
+const read = (path: string) => parseFrontmatter(readSmallText(path, LARGEST_KB));
 
 /** An argument may be quoted. */
-export const argumentsIn = (text: string) =>
-  [...text.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(([bare, double, single]) => double ?? single ?? bare);
+const argumentsIn = (text: string) =>
+  [...text.matchAll(/"([^"]*)"|'([^']*)'|\S+/g).take(MOST_ARGUMENTS)].map(
+    ([bare, double, single]) => double ?? single ?? bare,
+  );
 
 /** The prompt that `/NAME given` stands for. */
 export async function expand({ path, kind }: PromptFile, given: string): Promise<string> {
@@ -107,11 +118,15 @@ export async function expand({ path, kind }: PromptFile, given: string): Promise
   const words = argumentsIn(given);
   const first = path.includes(`${sep}.claude${sep}`) ? 0 : 1;
   let used = false;
+  let length = body.length;
   const text = body.replace(
     /\$ARGUMENTS(?:\[(\d+)\])?|\$(\d)(?![\d.,]\d|\d)/g,
     (whole, indexed?: string, position?: string) => {
       const value = position ? words[Number(position) - first] : indexed ? (words[Number(indexed)] ?? "") : given;
       used ||= value !== undefined;
+      length += value?.length ?? 0;
+      if (length > LONGEST_PROMPT)
+        throw new Failure(`${path} grows too long with these arguments. Name a file instead.`);
       // With no such argument, it is more likely a piece of shell than a placeholder.
       return value ?? whole;
     },

@@ -1,3 +1,5 @@
+import { isRecord } from "../protocol/json";
+
 /** What a server said was wrong, whichever of the many shapes of error body it used. */
 export type Complaint = {
   /** The HTTP status, or the one that an error inside a 200 stands for. */
@@ -21,17 +23,6 @@ const STATUS_BY_LABEL: [RegExp, number][] = [
   [/invalid|unsupported|bad_?request|policy|content_filter/i, 400],
 ];
 
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Whether a payload that came with a 200 is an error all the same. */
 export function isErrorPayload(payload: unknown): boolean {
   if (Array.isArray(payload)) return isErrorPayload(payload[0]);
@@ -44,7 +35,10 @@ export function readComplaint(body: unknown, response?: Response): Complaint {
   const labels = [error.code, error.type, error.status, error.param].filter((it) => typeof it === "string").join(" ");
   const status =
     response?.status ??
-    [error.code, error.status, error.status_code].map(Number).find((code) => code >= 400 && code < 600) ??
+    [error.code, error.status, error.status_code]
+      .filter((it) => typeof it !== "object")
+      .map(Number)
+      .find((code) => code >= 400 && code < 600) ??
     STATUS_BY_LABEL.find(([pattern]) => pattern.test(labels))?.[1] ??
     500;
   // OpenRouter's own message says only that the provider failed; the provider's is beside it.

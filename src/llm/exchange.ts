@@ -1,12 +1,13 @@
 import { createParser } from "eventsource-parser";
+import { isRecord, parseJson } from "../protocol/json";
 import { ModelError } from "../protocol/model";
 import { traces } from "../protocol/trace";
-import { isErrorPayload, isRecord, parseJson, readable, readComplaint } from "./complaint";
+import { isErrorPayload, readable, readComplaint } from "./complaint";
 import type { Endpoint } from "./endpoint";
 import { brokenReply, Rejection, wrongServer } from "./failure";
 import { send, urlOf } from "./http";
 import type { ModelRequest } from "./stream";
-import type { Draft, Reader, Verdict } from "./wire";
+import { checkedDraft, type Draft, type Reader, type Verdict } from "./wire";
 
 const LARGEST_STREAM = 128 * 1024 * 1024;
 /** How much is kept of a body that shows no event, to explain what it is. */
@@ -110,7 +111,7 @@ class EventFeed {
 
   result() {
     const draft = this.guarded(() => this.reader.result(this.closed));
-    if (draft) return draft;
+    if (draft) return this.guarded(() => checkedDraft(draft));
     const body = this.preamble?.trim();
     if (!body || /^(:|event|data|id|retry)/.test(body)) throw brokenReply(this.url, "ended early");
     const payload = parseJson(body);

@@ -1,6 +1,7 @@
 import { UsageError } from "../protocol/errors";
+import { parseJson } from "../protocol/json";
 import { ModelError } from "../protocol/model";
-import { parseJson, readComplaint } from "./complaint";
+import { readComplaint } from "./complaint";
 import type { Endpoint } from "./endpoint";
 import { Rejection, unreachable, wrongServer } from "./failure";
 import { fetchWith } from "./network";

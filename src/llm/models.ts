@@ -1,4 +1,5 @@
-import { isErrorPayload, isRecord, parseJson, readComplaint } from "./complaint";
+import { isRecord, parseJson } from "../protocol/json";
+import { isErrorPayload, readComplaint } from "./complaint";
 import type { Endpoint } from "./endpoint";
 import { brokenReply, Rejection, wrongServer } from "./failure";
 import { readText, send, urlOf } from "./http";

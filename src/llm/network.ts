@@ -30,6 +30,12 @@ export async function fetchWith(env: Env, url: URL, init: BunFetchRequestInit) {
   return answer;
 }
 
+/** `fetchWith`, in the shape that libraries take. */
+export const fetcherFor =
+  (env: Env) =>
+  (url: string | URL, init: RequestInit = {}) =>
+    fetchWith(env, new URL(url), init);
+
 /** Lower case wins, as it does for curl. */
 const spellingOf = (env: Env, name: string) => [name, name.toUpperCase()].find((one) => env[one]?.trim());
 

@@ -33,11 +33,29 @@ export type Wire = {
   reader(onDelta: (delta: Delta) => void, onStatus?: (text: string) => void): Reader;
 };
 
+export const MOST_CALLS = 1000;
+
+const amount = (value: unknown) => (Number.isFinite(value) && Number(value) >= 0 ? Number(value) : undefined);
+
+/** Readers copy fields unchecked, and one of the wrong type would make a line of the log unreadable. */
+export function checkedDraft({ calls, tokens, cost, ...draft }: Draft): Draft {
+  if (calls.length > MOST_CALLS) throw new TypeError(`it has over ${MOST_CALLS} tool calls`);
+  if (calls.some((call) => typeof call.name !== "string" || typeof call.arguments !== "string"))
+    throw new TypeError("a tool call's name or arguments are not a string");
+  return {
+    ...draft,
+    calls: calls.map((call) => (typeof call.id === "string" ? call : { ...call, id: "" })),
+    tokens: Object.fromEntries(Object.entries(tokens ?? {}).filter(([, count]) => amount(count) !== undefined)),
+    cost: amount(cost),
+  };
+}
+
 /** Gathers a reply's text and reasoning while passing each piece on. */
 export function gatherProse(onDelta: (delta: Delta) => void) {
   const prose = { text: "", reasoning: "" };
   const add = (kind: Delta["kind"], text: string | null | undefined) => {
     if (!text) return;
+    if (typeof text !== "string") throw new TypeError(`its ${kind} is not a string`);
     prose[kind] += text;
     onDelta({ kind, text });
   };

@@ -1,3 +1,5 @@
+import { Failure } from "./errors";
+
 export type Frontmatter = {
   /** Keys are in lower case, and scalars are strings. */
   fields: Record<string, unknown>;
@@ -8,7 +10,8 @@ const OPENING = /^\s*-{3,}[ \t]*\n/;
 const CLOSING = /^(?:-{3,}|\.{3})[ \t]*$/m;
 /** YAML would cut "see bug #12" short. */
 const NOT_A_COMMENT = /^(\w+: +)([^"'|>[{\s].* #\S.*)$/gm;
-const FIELD = /^([A-Za-z][\w -]*?)\s*:\s*(.*)$/;
+const FIELD = /^([A-Za-z](?:[\w -]*[\w-])?)\s*:\s*(.*)$/s;
+const LONGEST_HEAD = 16_000;
 
 /** Splits markdown as people write it, which is often not quite YAML. Throws, with the cause, where it is unclear. */
 export async function parseFrontmatter(text: string): Promise<Frontmatter> {
@@ -16,8 +19,9 @@ export async function parseFrontmatter(text: string): Promise<Frontmatter> {
   if (!opening) return { fields: {}, body: text.trim() };
   const rest = text.slice(opening[0].length);
   const closing = CLOSING.exec(rest);
-  if (!closing) throw new Error("its frontmatter has no closing ---");
-  const head = rest.slice(0, closing.index);
+  if (!closing) throw new Failure("its frontmatter has no closing ---");
+  const head = Bun.stripANSI(rest.slice(0, closing.index));
+  if (head.length > LONGEST_HEAD) throw new Failure(`its frontmatter is over ${LONGEST_HEAD} characters`);
   const fields = (await asYaml(head)) ?? asLines(head);
   return {
     fields: Object.fromEntries(Object.entries(fields).map(([key, value]) => [key.toLowerCase(), value])),
@@ -62,7 +66,7 @@ function asLines(head: string) {
         .replace(/^[|>][-+]?$/, "")
         .replace(/^(["'])(.*)\1$/, "$2");
     } else if (key && /^\s/.test(line)) fields[key] += ` ${line.trim()}`;
-    else throw new Error(`line ${index + 2} of its frontmatter is not a new "key: value"`);
+    else throw new Failure(`line ${index + 2} of its frontmatter is not a new "key: value"`);
   }
   return fields;
 }

@@ -1,3 +1,7 @@
+import { UsageError } from "./errors";
+
+const LONGEST_SOUGHT = 2000;
+
 /** Reads text as people save it: UTF-8 or UTF-16, with or without a BOM, else Windows-1252. Line ends become `\n`. */
 export function decodeText(bytes: Uint8Array): string {
   return decode(bytes).replace(/\r\n?/g, "\n");
@@ -33,10 +37,16 @@ export function keepEnds(text: string, length: number, gap: (omitted: number) =>
   return `${head}\n${gap(text.length - head.length - tail.length)}\n${tail}`;
 }
 
+/** The first line of some markdown, without the marks of a heading. */
+export const headline = (markdown: string, length: number) =>
+  oneLine(markdown.trim().replace(/^#+ */, "").split("\n", 1).join(), length);
+
 export const plural = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** One line of `text` around the first place that has `sought`, ignoring case and the kind of white space. */
 export function excerptAround(text: string, sought: string): string | undefined {
+  if (sought.length > LONGEST_SOUGHT)
+    throw new UsageError(`The text to find is over ${LONGEST_SOUGHT} characters. Search for a part of it.`);
   const pattern = sought
     .trim()
     .replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")

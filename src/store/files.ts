@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { codeOf } from "../protocol/errors";
+import { requireSmallFile } from "../protocol/small-file";
 import { storageFailure } from "./data-folder";
 
 export function readIfPresent(path: string): Buffer | undefined {
@@ -9,6 +10,12 @@ export function readIfPresent(path: string): Buffer | undefined {
     if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw error;
   }
+}
+
+/** For files that people write. */
+export function readSmallFile(path: string, mostKb: number): Buffer {
+  requireSmallFile(fs.statSync(path), mostKb);
+  return fs.readFileSync(path);
 }
 
 /** For files that only zesdex writes: one that is missing or damaged reads as `undefined`. */

@@ -1,29 +1,30 @@
+import { existsSync } from "node:fs";
 import type * as Jsonc from "jsonc-parser";
+import { DEEPEST_JSON, isRecord, isTooDeep, parseJson } from "../protocol/json";
 import { decodeText } from "../protocol/text";
 import type { DataFolder } from "./data-folder";
-import { readIfPresent, replaceFile } from "./files";
+import { readSmallFile, replaceFile } from "./files";
 import { exclusively } from "./mutex";
+
+const LARGEST_KB = 1024;
+const TOO_DEEP = `it is nested more than ${DEEPEST_JSON} deep`;
+
+const bytesOf = (path: string) => (existsSync(path) ? readSmallFile(path, LARGEST_KB) : Buffer.from("{}\n"));
 
 /**
  * Reads a JSON object as people type it, with comments and trailing commas. A missing or empty file is `{}`.
  * The error for a broken one names the line.
  */
 export async function readJsonc(path: string): Promise<Record<string, unknown>> {
-  const text = decodeText(readIfPresent(path) ?? Buffer.from("{}"));
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    value = parse(await import("jsonc-parser"), text);
-  }
-  return objectIn(value);
+  const text = decodeText(bytesOf(path));
+  return objectIn(parseJson(text) ?? parse(await import("jsonc-parser"), text));
 }
 
 /** Sets each value (`undefined` removes it), keeping comments, order and line ends. A broken file is left alone. */
 export async function editJsonc(data: DataFolder, path: string, edits: [keys: string[], value: unknown][]) {
   const jsonc = await import("jsonc-parser");
   exclusively(data, () => {
-    const bytes = readIfPresent(path) ?? Buffer.alloc(0);
+    const bytes = bytesOf(path);
     let text = decodeText(bytes);
     const value = parse(jsonc, text);
     objectIn(value);
@@ -38,13 +39,19 @@ export async function editJsonc(data: DataFolder, path: string, edits: [keys: st
 }
 
 function objectIn(value: unknown = {}) {
-  if (typeof value === "object" && value !== null && !Array.isArray(value)) return { ...value };
+  if (isTooDeep(value)) throw new Error(TOO_DEEP);
+  if (isRecord(value)) return { ...value };
   throw new Error("line 1: it must hold one object, in { }");
 }
 
 function parse(jsonc: typeof Jsonc, text: string): unknown {
   const errors: Jsonc.ParseError[] = [];
-  const value = jsonc.parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  let value: unknown;
+  try {
+    value = jsonc.parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  } catch {
+    throw new Error(TOO_DEEP);
+  }
   const [first] = errors;
   if (!first) return value;
   const line = text.slice(0, first.offset).split("\n").length;

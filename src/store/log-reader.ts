@@ -91,9 +91,10 @@ const SHAPES: Record<string, (entry: Fields) => boolean> = {
   assistant: ({ content, calls = [] }) => areStrings(content) && Array.isArray(calls) && calls.every(isCall),
   tool: ({ content, call_id, name, images }) => areStrings(content, call_id, name) && areImages(images),
   session: ({ cwd, version }) => areStrings(cwd) && typeof version === "number",
-  handover: ({ step, queued }) => Number.isFinite(step) && Array.isArray(queued) && areStrings(...queued),
+  handover: ({ step, queued }) =>
+    Number.isFinite(step) && Array.isArray(queued) && queued.every((text) => areStrings(text)),
   turn: () => true,
-  checkpoint: ({ moment, tree }) => areStrings(moment) && /^[0-9a-f]{40}$/.test(String(tree)),
+  checkpoint: ({ moment, tree }) => areStrings(moment, tree) && /^[0-9a-f]{40}$/.test(String(tree)),
   undo: ({ from }) => Number.isFinite(from),
   redo: () => true,
   agent: ({ title }) => areStrings(title),
@@ -111,7 +112,10 @@ const SHAPES: Record<string, (entry: Fields) => boolean> = {
   edit: ({ edit }) => isObject(edit) && areStrings(edit.tool, edit.path),
 };
 
+const ROLES = ["user", "assistant", "tool"];
+
 function isRecord(value: Fields) {
-  const kind = String(value.role ?? value.type);
+  const kind = value.role ?? value.type;
+  if (typeof kind !== "string" || "role" in value !== ROLES.includes(kind)) return false;
   return Object.hasOwn(SHAPES, kind) && SHAPES[kind]?.(value) === true;
 }

@@ -26,7 +26,7 @@ export function searchSessions(data: DataFolder, text: string): SessionMatch[] {
   data.ensure();
   return withDerivedDb(data.path("search.db"), SCHEMA, (db) => {
     catchUp(db, data);
-    const phrase = `"${text.replaceAll('"', '""')}"*`;
+    const phrase = `"${text.replaceAll('"', '""').replaceAll("\0", " ")}"*`;
     let snippets = UNSPACED.test(text) ? new Map() : find(db, "texts match ?", phrase, text);
     // The index knows only the starts of words; a scan finds their middles, and punctuation.
     if (snippets.size === 0) snippets = find(db, "instr(lower(content), lower(?))", text, text);

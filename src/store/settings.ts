@@ -1,7 +1,10 @@
 import { Failure, messageOf, UsageError } from "../protocol/errors";
 import { Settings } from "../protocol/settings";
+import { oneLine } from "../protocol/text";
 import type { DataFolder } from "./data-folder";
 import { editJsonc, readJsonc } from "./jsonc";
+
+const MOST_FAULTS = 10;
 
 export const settingsPath = (data: DataFolder) => data.path("settings.json");
 
@@ -18,9 +21,9 @@ export function parseSettings(values: Record<string, unknown>): Settings {
   const given = Object.fromEntries(Object.entries(values).filter(([, value]) => value !== null && value !== ""));
   const { data, error } = Settings.safeParse(given);
   if (data) return data;
-  const faults = error.issues.map(({ path, message }) => {
+  const faults = error.issues.slice(0, MOST_FAULTS).map(({ path, message }) => {
     const value = JSON.stringify(path.reduce((inner, key) => Reflect.get(Object(inner), key), given));
-    return `"${path.join(".")}" is ${value ?? "missing"} (${message.replace(/^Invalid \w+: /, "")})`;
+    return `"${path.join(".")}" is ${oneLine(value ?? "missing", 100)} (${message.replace(/^Invalid \w+: /, "")})`;
   });
   throw new Error(faults.join("; "));
 }

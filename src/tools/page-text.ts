@@ -2,6 +2,11 @@
 type Element = { getAttribute(name: string): string | null };
 
 const SNIFFED_BYTES = 2048;
+/** Converting takes time that grows with the square of either. */
+const MOST = { elements: 30_000, depth: 500 };
+const TAG = /<(\/?)([a-z][\w-]*)/gi;
+/** Elements that need no closing tag. */
+const UNCLOSED = /^(area|br|col|dd|dt|hr|img|input|li|link|meta|option|p|path|source|td|th|tr|use|wbr)$/i;
 
 /** Whether a body of this content type may be text. Servers call many text files `octet-stream`. */
 export const isTextType = (type: string) =>
@@ -13,7 +18,8 @@ export async function textOfPage(bytes: Uint8Array, type: string, url: URL): Pro
   const isHtml = type ? /html/i.test(type) : /^\s*<(!doctype html|html)/i.test(start);
   const text = decoderFor(charsetOf(start, type, isHtml)).decode(bytes);
   if (text.slice(0, SNIFFED_BYTES).includes("\0")) return undefined;
-  return isHtml ? markdownOf(text, url) : text;
+  if (!isHtml) return text;
+  return isConvertible(text) ? markdownOf(text, url) : withoutMarkup(text);
 }
 
 function charsetOf(start: string, type: string, isHtml: boolean): string | undefined {
@@ -31,6 +37,23 @@ function decoderFor(charset = "utf-8"): TextDecoder {
     return new TextDecoder();
   }
 }
+
+function isConvertible(html: string): boolean {
+  let [elements, depth] = [0, 0];
+  for (const [, closing, name = ""] of html.matchAll(TAG)) {
+    if (!closing) elements++;
+    if (!UNCLOSED.test(name)) depth = Math.max(0, depth + (closing ? -1 : 1));
+    if (elements > MOST.elements || depth > MOST.depth) return false;
+  }
+  return true;
+}
+
+const withoutMarkup = (html: string) =>
+  html
+    .replace(/<(script|style)\b.*?(<\/\1>|$)/gis, "")
+    .replace(/<(br|div|h\d|li|p|tr)\b[^<>]*>/gi, "\n")
+    .replace(/<[^<>]*>/g, "")
+    .replace(/\n\s+/g, "\n");
 
 async function markdownOf(html: string, url: URL): Promise<string> {
   const { default: Turndown } = await import("turndown");

@@ -21,6 +21,8 @@ function parseRule(text: string): Rule | undefined {
   if (!name) return undefined;
   const tool = name.toLowerCase().replace(/^webfetch$/, "fetch");
   if (pattern === undefined || (tool === "bash" && pattern === "*")) return { text, tool };
+  // A rule copied from a web page may have no-break spaces, and a deny rule would then never match.
+  if (tool === "bash") return { text, tool, pattern: pattern.trim().replaceAll("\u00a0", " ") };
   return { text, tool, pattern: tool === "fetch" ? pattern.trim().replace(/^domain:/, "") : pattern.trim() };
 }
 
@@ -74,7 +76,7 @@ function matchesHost(pattern: string, url: URL): boolean {
 
 /** As in `.gitignore`, a pattern with no slash matches at any depth, and one that matches a folder covers its files. */
 function matchesPath(pattern: string, path: string, place: Place, anyFolder: boolean): boolean {
-  const trimmed = pattern.replace(/(?<=.)\/+$/, "");
+  const trimmed = pattern.replace(/(?<=[^/])\/+$/, "");
   const floating = !trimmed.includes("/") && !/^(~|\.\.?)$/.test(trimmed);
   const segments = (floating ? `**/${trimmed}` : trimmed).split("/");
   const firstGlob = segments.findIndex((segment) => segment.search(GLOB_SYNTAX) >= 0);

@@ -26,23 +26,41 @@ export type ParsedCommand = {
 type Scope = Omit<Part, "words">;
 
 const MAX_LEAD = 12;
+/** Linux starts no longer command. */
+const MAX_LENGTH = 128 * 1024;
+/** Of the syntax tree, where a substitution takes about five levels and is parsed again at each. */
+const MAX_DEPTH = 150;
+const MAX_PARTS = 2000;
+const MAX_FIND_COMMANDS = 32;
 const HARMLESS_VARIABLE = /^(LANG|LC_[A-Z]+|TZ|CI|NO_COLOR|FORCE_COLOR|NODE_ENV|RUST_BACKTRACE)=[\w.:+-]*$/;
 const STREAM = /^\/dev\/(null|stdin|stdout|stderr)$/;
 
 /** Takes a bash command line apart without running any of it. */
 export function parseCommand(source: string): ParsedCommand {
-  const parsed: ParsedCommand = { parts: [], files: [], understood: true };
+  const parsed: ParsedCommand = { parts: [], files: [], understood: isTractable(source) };
+  if (!parsed.understood) return parsed;
   try {
     addScript(parsed, source, { lead: [], altered: false, repeated: false });
   } catch {
-    // Nesting deep enough to exhaust the stack.
+    // It is too long or too deep, for us or for the parser.
     parsed.understood = false;
   }
   return parsed;
 }
 
+/** The parser reads what is in brackets again at each level, before its tree can be measured. */
+function isTractable(source: string): boolean {
+  if (source.length > MAX_LENGTH) return false;
+  let depth = 0;
+  return source.matchAll(/[()]/g).every(([bracket]) => {
+    depth = Math.max(0, depth + (bracket === "(" ? 1 : -1));
+    return depth <= MAX_DEPTH;
+  });
+}
+
 function addScript(parsed: ParsedCommand, source: string, outer: Scope): void {
-  const visit = (node: SyntaxNode, scope: Scope) => {
+  const visit = (node: SyntaxNode, scope: Scope, depth: number) => {
+    if (depth > MAX_DEPTH || parsed.parts.length > MAX_PARTS) throw new RangeError();
     if (isUnparsed(node)) parsed.understood = false;
     if (node.type === "Command") addCommand(parsed, node, scope);
     if (node.type === "Redirect") addRedirect(parsed, node);
@@ -51,9 +69,9 @@ function addScript(parsed: ParsedCommand, source: string, outer: Scope): void {
       parsed.parts.push({ ...scope, altered: true, words: [{ text, value: text, kind: "literal" }] });
     }
     const inner = /^(For|While|Select|ArithmeticFor)$/.test(node.type) ? { ...scope, repeated: true } : scope;
-    forEachChild(node, (child) => visit(child, inner));
+    forEachChild(node, (child) => visit(child, inner, depth + 1));
   };
-  visit(parse(source), outer);
+  visit(parse(source), outer, 0);
 }
 
 function isUnparsed(node: SyntaxNode): boolean {
@@ -110,7 +128,11 @@ function addProgram(parsed: ParsedCommand, words: Word[], scope: Scope): void {
   } else {
     parsed.parts.push({ ...scope, words });
     if (!known || basename(program.value) !== "find") return;
-    for (const command of commandsOfFind(words)) addProgram(parsed, command, behind(scope, [program], true));
+    const commands = [...commandsOfFind(words).take(MAX_FIND_COMMANDS + 1)];
+    // A find that runs a find would multiply the parts at each level.
+    const isNested = scope.lead.some(([first]) => basename(first?.value ?? "") === "find");
+    if (commands.length > (isNested ? 1 : MAX_FIND_COMMANDS)) parsed.understood = false;
+    else for (const command of commands) addProgram(parsed, command, behind(scope, [program], true));
   }
 }
 

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { dirname } from "node:path";
 import type { ParsedCommand, Part } from "./command-parts";
 import { programName, type Word } from "./command-word";
-import { isInside, type Place, resolvePath } from "./paths";
+import { isInside, LONGEST_PATH, type Place, resolvePath } from "./paths";
 import { readingOf } from "./read-only-programs";
 
 /** Resolved paths. Unless `certain`, there may be others. */
@@ -26,7 +26,7 @@ export class CommandReach {
 
   /** Where a redirection leads. */
   ofFile(target: Word): Reach {
-    if (target.kind !== "literal") return { paths: [], certain: false };
+    if (target.kind !== "literal" || target.value.length > LONGEST_PATH) return { paths: [], certain: false };
     return { paths: this.#resolve(this.#spelling(target)), certain: this.#folders.certain };
   }
 
@@ -40,7 +40,9 @@ export class CommandReach {
     // Any argument may be a path. One that names nothing on disk is a pattern or a revision, or reads nothing.
     const paths = reading.names.flatMap((name) => this.#resolve(name)).filter(isSomething);
     const comparesFolders = programName(program) === "diff" && paths.some((path) => existsSync(`${path}/.`));
-    return { paths, certain: this.#folders.certain && !reading.roams && !comparesFolders };
+    // A program may shorten a name that the kernel would refuse.
+    const roams = reading.roams || reading.names.some((name) => name.length > LONGEST_PATH);
+    return { paths, certain: this.#folders.certain && !roams && !comparesFolders };
   }
 
   #followMove({ words: [program, target, ...rest], repeated }: Part): void {
@@ -48,7 +50,8 @@ export class CommandReach {
     const folders = this.#folders;
     // The shell takes `..` as text, where the kernel follows links.
     const plain = target?.kind === "literal" && rest.length === 0 && !/^[-+]|(^|\/)\.\.(\/|$)/.test(target.value);
-    if (!plain || repeated || folders.paths.length > MAX_FOLDERS) folders.certain = false;
+    if (!plain || target.value.length > LONGEST_PATH || repeated || folders.paths.length > MAX_FOLDERS)
+      folders.certain = false;
     else folders.paths = [...new Set([...folders.paths, ...this.#resolve(this.#spelling(target))])];
   }
 
@@ -58,6 +61,7 @@ export class CommandReach {
   }
 
   #resolve(name: string): string[] {
+    if (name.length > LONGEST_PATH) return [];
     return this.#folders.paths.map((root) => resolvePath({ ...this.place, root }, name));
   }
 

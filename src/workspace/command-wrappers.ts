@@ -72,8 +72,8 @@ export function unwrap(words: Word[]): Wrapped | undefined {
 }
 
 /** The commands that a call of `find` runs on what it finds. */
-export function commandsOfFind(words: Word[]): Word[][] {
-  return words.flatMap((word, index) => {
+export function commandsOfFind(words: Word[]) {
+  return words.values().flatMap((word, index) => {
     if (!/^-(exec|ok)(dir)?$/.test(word.value)) return [];
     const rest = words.slice(index + 1);
     const end = rest.findIndex(({ value }, at) => value === ";" || (value === "+" && rest[at - 1]?.value === "{}"));

@@ -70,7 +70,8 @@ export async function readImage(path: string, shown: string): Promise<Image | un
   const { buffer } = await file.read(Buffer.alloc(HEADER_BYTES), 0, HEADER_BYTES, 0);
   if (!mediaTypeOf(buffer)) return undefined;
   if (stats.size > LARGEST_FILE) throw tooLarge(shown);
-  return imageFrom(await readFile(path), shown);
+  // Unless it is awaited here, a refusal that comes while the file closes counts as unhandled.
+  return await imageFrom(await readFile(path), shown);
 }
 
 /** Checks images from elsewhere, such as an editor or a server. One with a `size` has been checked already. */

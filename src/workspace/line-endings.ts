@@ -24,16 +24,17 @@ export function restoreEndings(text: string, splices: Splice[]): Splice[] {
     }
     return index + returns;
   };
+  const lastNewline = text.lastIndexOf("\n");
+  let newline = -1;
+  const endingNear = (index: number) => {
+    if (newline < index) newline = index > lastNewline ? lastNewline : text.indexOf("\n", index);
+    return text[newline - 1] === "\r" ? "\r\n" : "\n";
+  };
   return splices.map((splice) => {
     const start = locate(splice.start);
     const end = locate(splice.end);
     const replaced = text.slice(start, end).match(/\r?\n/g) ?? [];
     let count = 0;
-    return { start, end, text: splice.text.replaceAll("\n", () => replaced[count++] ?? endingNear(text, end)) };
+    return { start, end, text: splice.text.replaceAll("\n", () => replaced[count++] ?? endingNear(end)) };
   });
-}
-
-function endingNear(text: string, index: number): string {
-  const ahead = text.indexOf("\n", index);
-  return text[(ahead >= 0 ? ahead : text.lastIndexOf("\n")) - 1] === "\r" ? "\r\n" : "\n";
 }

@@ -3,6 +3,10 @@ import type { Splice } from "./text-encoding";
 
 const LINE_NUMBER = /^ *(\d+)(?:\t|→|[:|] ?|$)/;
 
+const MAX_QUOTED_LINES = 2000;
+/** In a file of lines that are all alike, every line starts a near match. This many characters are compared. */
+const MAX_EFFORT = 2_000_000;
+
 /** What is left of a line when its spacing does not count. */
 export const essenceOf = (line: string) => line.trim().replace(/[ \t]+/g, " ");
 
@@ -16,6 +20,7 @@ export function looseMatches(text: string, old: string, fresh: string, limit: nu
   const takesNewline = old.endsWith("\n");
   const quoted = (takesNewline ? old.slice(0, -1) : old).split("\n");
   const replacement = fresh.split("\n");
+  if (quoted.length > MAX_QUOTED_LINES) return [];
   let matches = matchLines(text, quoted, replacement, limit);
   if (matches.length === 0 && isNumbered(quoted)) {
     matches = matchLines(text, quoted.map(withoutNumber), replacement.map(withoutNumber), limit);
@@ -32,9 +37,14 @@ function matchLines(text: string, quoted: string[], fresh: string[], limit: numb
   const wanted = quoted.map(essenceOf);
   const usesTabs = /^\t/m.test(text) || (!/^ {2}/m.test(text) && fresh.some((line) => line.startsWith("\t")));
   const matches: Splice[] = [];
+  const tryingCost = quoted.join().length + fresh.join().length;
+  let effort = MAX_EFFORT + 2 * tryingCost + lines.length;
   let start = 0;
   for (const [index, line] of lines.entries()) {
-    if (wanted.every((essence, ahead) => essences[index + ahead] === essence)) {
+    const differing = wanted.findIndex((essence, ahead) => essences[index + ahead] !== essence);
+    effort -= differing < 0 ? tryingCost : differing;
+    if (effort < 0) return [];
+    if (differing < 0) {
       const actual = lines.slice(index, index + quoted.length);
       const adapted = reindent(quoted, actual, fresh, usesTabs);
       if (adapted) matches.push({ start, end: start + actual.join("\n").length, text: adapted.join("\n") });

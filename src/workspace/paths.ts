@@ -1,4 +1,4 @@
-import { readlinkSync } from "node:fs";
+import { existsSync, readlinkSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { Failure } from "../protocol/errors";
 import type { Workspace } from "./workspace";
@@ -6,6 +6,8 @@ import type { Workspace } from "./workspace";
 export type Place = Pick<Workspace, "root" | "env">;
 
 const MAX_LINKS = 40;
+/** The kernel opens no longer one. */
+export const LONGEST_PATH = 4096;
 
 /**
  * Where `path` really leads: absolute, with every link followed, even when its tail does not exist or a link dangles.
@@ -13,6 +15,8 @@ const MAX_LINKS = 40;
  */
 export function resolvePath(workspace: Place, path: string): string {
   if (path.includes("\0")) throw new Failure("A path cannot hold a NUL character. Remove it.");
+  if (path.length > LONGEST_PATH)
+    throw new Failure(`A path has at most ${LONGEST_PATH} characters. Give a shorter one.`);
   const expanded = expandHome(workspace, path);
   const pending = expanded.split(sep);
   let resolved = isAbsolute(expanded) ? sep : workspace.root;
@@ -29,6 +33,16 @@ export function resolvePath(workspace: Place, path: string): string {
     pending.unshift(...target.split(sep));
   }
   return resolved;
+}
+
+/** `resolvePath` for a word that may not be a path at all: it gives nothing unless something is there. */
+export function findExisting(workspace: Place, word: string): string | undefined {
+  try {
+    const path = expandHome(workspace, word);
+    return existsSync(isAbsolute(path) ? path : workspace.root + sep + path) ? resolvePath(workspace, path) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Like `resolvePath`, but a link at the end of `path` stands for itself. */

@@ -1,5 +1,8 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { readSmallText } from "./small-text";
+
+const LARGEST_KB = 4096;
 
 /** Tests and what configures them, in gitignore's syntax. */
 export const TEST_PATTERNS = [
@@ -21,8 +24,13 @@ export const TEST_PATTERNS = [
 /** The command that runs the tests of the project at `root`, if its files tell. */
 export function findTestCommand(root: string): string | undefined {
   const has = (...names: string[]) => names.some((name) => fs.existsSync(join(root, name)));
-  const mentions = (name: string, pattern: RegExp) =>
-    has(name) && pattern.test(fs.readFileSync(join(root, name), "utf8"));
+  const mentions = (name: string, pattern: RegExp) => {
+    try {
+      return pattern.test(readSmallText(join(root, name), LARGEST_KB));
+    } catch {
+      return false;
+    }
+  };
 
   if (mentions("package.json", /"test"\s*:\s*"(?!echo \\"Error)/)) {
     if (has("bun.lock", "bun.lockb")) return "bun run test";

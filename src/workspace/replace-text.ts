@@ -3,6 +3,7 @@ import { restoreEndings, toLf } from "./line-endings";
 import { looseMatches } from "./loose-match";
 import { nearestLines } from "./nearest-lines";
 import type { Splice } from "./text-encoding";
+import { MAX_FILE_BYTES } from "./text-file";
 
 const MAX_NAMED = 10;
 const MAX_QUOTED = 1000;
@@ -31,6 +32,8 @@ export function planReplacement(fileText: string, oldString: string, newString: 
   if (!first) throw notFound(text, old);
   if (matches.length > 1 && (loose || !all)) throw ambiguous(text, matches, loose);
   if (matches.length > MAX_REPLACEMENTS) throw new Failure("old_string has over 100,000 matches. Use bash instead.");
+  if (matches.length * fresh.length > MAX_FILE_BYTES)
+    throw new Failure("This would insert over 16 MB. Use bash instead.");
   const splices = matches.map((match) => narrow(text, match));
   return { splices: restoreEndings(fileText, splices), line: lineAt(text, first.start), loose };
 }

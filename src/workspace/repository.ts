@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { readSmallText } from "./small-text";
 
 /** Found by reading files, because starting git would cost more than the rest of start-up. */
 export type Repository = {
@@ -10,9 +11,11 @@ export type Repository = {
   commonDir: string;
 };
 
+const POINTER_KB = 8;
+
 const read = (path: string) => {
   try {
-    return fs.readFileSync(path, "utf8").trim();
+    return readSmallText(path, POINTER_KB).trim();
   } catch {
     return undefined;
   }

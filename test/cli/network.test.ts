@@ -4,6 +4,7 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { askHub } from "../../src/llm/local/hub";
 import { proxyFor } from "../../src/llm/network";
+import { mcpAnswers } from "../support/mcp-server";
 import { call, say } from "../support/model-server";
 import { afterTest, tempFolder } from "../support/temp";
 import { newUser } from "../support/user";
@@ -55,6 +56,20 @@ test("model requests and the fetch tool go through the proxy, and trust a privat
   expect([stdout, user.results()]).toEqual(["Read.\n", ["The inner page"]]);
   expect(tunnels[0]).toStartWith(`CONNECT ${HOST}:443`);
   expect(tunnels[0]).toContain(btoa("someone:proxy-password"));
+});
+
+test("an MCP server is reached by the same rules, and its requests are in the debug log", async () => {
+  const user = newUser({}, { mcpServers: { web: { url: `https://${HOST}/mcp` } } });
+  const answer = mcpAnswers();
+  const { cert, proxy } = await privateNetwork(async (request) => {
+    if (request.method !== "POST") return new Response(null, { status: 405 });
+    const reply = answer(await request.json());
+    return reply ? Response.json(reply) : new Response(null, { status: 202 });
+  });
+  user.model.script(call("mcp__web__echo", { say: "far" }), say("Done."));
+  await user.zesdex(["run", "--debug", "--mode", "full", "go"], { env: { HTTPS_PROXY: proxy, SSL_CERT_FILE: cert } });
+  expect(user.results()).toEqual(["echo far"]);
+  expect(fs.readFileSync(join(user.data, "debug.log"), "utf8")).toContain(`${HOST}/mcp`);
 });
 
 test("a download goes by its session's environment, and lends its trust to no other", async () => {

@@ -46,6 +46,7 @@ test("a conflict changes nothing, and the merge works once it is settled", async
 
 test.each([
   ["git commit -qam Work", "1 commit"],
+  ["git checkout -q --detach; git commit -qam Work", "1 commit"],
   ["touch notes.log", "notes.log"],
 ])("after `%s` a merge keeps the worktree, and the next brings only what is new", async (command, reason) => {
   const { user, tree } = await workedApart(`echo one > draft; ${command}`);

@@ -2,10 +2,11 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { DataFolder } from "../../src/store/data-folder";
+import { processIdentity } from "../../src/store/process-identity";
 import { findSession, latestSession, listSessions } from "../../src/store/session-list";
 import { SessionLock } from "../../src/store/session-lock";
 import { SessionStore } from "../../src/store/session-store";
-import { afterTest, tempFolder } from "../support/temp";
+import { afterTest, tempFolder, until } from "../support/temp";
 
 const user = (content) => ({ role: "user", content });
 
@@ -100,4 +101,27 @@ test("a lock whose pid now belongs to another process is taken over, and its old
   expect(() => first.store.append([user("late")])).toThrow("lock");
   first.close();
   expect(second.store.append([user("mine")]).at(-1).content).toBe("mine");
+});
+
+test("a lock whose holder is a zombie is taken over", async () => {
+  const data = new DataFolder(tempFolder());
+  const { id, store } = open(data);
+  // `sleep` takes the shell's place, and never reaps the shell's child.
+  const parent = Bun.spawn(["sh", "-c", "sleep 60 & echo $!; exec sleep 60"], { stdout: "pipe" });
+  afterTest(() => parent.kill());
+  const pid = Number(Buffer.from((await parent.stdout.getReader().read()).value));
+  const path = store.path(".lock.holder");
+  const holder = { ...JSON.parse(fs.readFileSync(path, "utf8")), pid, identity: processIdentity(pid) };
+  fs.writeFileSync(path, JSON.stringify(holder));
+  expect(new SessionLock(data, id).acquire()).toMatchObject({ pid });
+  process.kill(pid, "SIGKILL");
+  await until(() => !processIdentity(pid));
+  open(data, id);
+});
+
+test("listing sessions reads no log", () => {
+  const data = new DataFolder(tempFolder());
+  const { log } = saved(data, ["one"]);
+  fs.writeFileSync(log, "x".repeat(fs.statSync(log).size));
+  expect(listSessions(data)).toMatchObject([{ title: "one", message_count: 1 }]);
 });

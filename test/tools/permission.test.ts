@@ -270,3 +270,9 @@ test("a malformed rule is explained", () => {
     expect(ruleError(rule)).toContain(`${JSON.stringify(rule)} is not a valid rule: `);
   }
 });
+
+test("a deny rule that was pasted with no-break spaces still denies", async () => {
+  const policy = { mode: "full", root: tempFolder(), allow: [], deny: ["bash(git\u00a0push\u00a0*)"], readable: [] };
+  const verdict = await judge({ tool: "bash", access: { kind: "command", command: "git push origin" } }, policy);
+  expect(verdict.kind).toBe("deny");
+});

@@ -5,8 +5,9 @@ import * as fc from "fast-check";
 import { Checkpoints } from "../../src/workspace/checkpoints/checkpoints";
 import { prune } from "../../src/workspace/checkpoints/prune";
 import { planRestore, restore, reversal } from "../../src/workspace/checkpoints/restore";
+import { LIMITS } from "../../src/workspace/checkpoints/scan";
 import { changesBetween, entryFinder } from "../../src/workspace/checkpoints/tree";
-import { tempFolder } from "../support/temp";
+import { afterTest, tempFolder } from "../support/temp";
 
 function newTree(files = {}) {
   const root = tempFolder(files);
@@ -148,4 +149,14 @@ test("what earlier processes wrote counts towards the next pruning", async () =>
   const fresh = await checkpoints.take();
   await checkpoints.tidy();
   expect([objects.isKept(old), objects.isKept(fresh)]).toEqual([false, true]);
+});
+
+test("in a tree past the limit, the rest is named and not copied", async () => {
+  const usual = LIMITS.checkpoint;
+  afterTest(() => Object.assign(LIMITS, { checkpoint: usual }));
+  LIMITS.checkpoint = { ...usual, bytes: 10 };
+  const { checkpoints, objects } = newTree({ notes: "More than ten bytes", "data/huge": "x" });
+  const find = entryFinder(objects, await checkpoints.take());
+  expect([find("notes").kind, find("data/huge").kind]).toEqual(["file", "skipped"]);
+  expect(checkpoints.unexplored()).toEqual(["data"]);
 });

@@ -3,6 +3,7 @@ import { loadConfiguration } from "../../engine/configuration";
 import { savedLogins } from "../../engine/mcp-logins";
 import { McpServer } from "../../extensions/mcp/server";
 import { entriesOf, isWebAddress, resolveSetting } from "../../extensions/mcp/setting";
+import { fetcherFor } from "../../llm/network";
 import { Failure, messageOf, UsageError } from "../../protocol/errors";
 import type { McpServerSetting } from "../../protocol/mcp";
 import { plural } from "../../protocol/text";
@@ -23,6 +24,7 @@ const ADD = "NAME -- COMMAND… | NAME URL";
 
 const data = dataFolder();
 const logins = savedLogins(data);
+const fetch = fetcherFor(process.env);
 const isOwn = async (name: string) => entriesOf((await loadSettings(data)).mcpServers).some(([own]) => own === name);
 const save = (name: string, setting?: McpServerSetting) =>
   editJsonc(data, settingsPath(data), [[["mcpServers", name], setting]]);
@@ -36,7 +38,9 @@ async function configured(flags: Flags) {
 
 async function list({ flags }: Invocation) {
   await using workspace = new Workspace(realFolder(workingFolder(flags)), process.env);
-  const servers = (await configured(flags)).map(([name, entry]) => new McpServer(name, entry, { workspace, logins }));
+  const servers = (await configured(flags)).map(
+    ([name, entry]) => new McpServer(name, entry, { workspace, logins, fetch }),
+  );
   await waitFor(Promise.all(servers.map(({ started }) => started)), LIST_WAIT_MS);
   const views = servers.map(({ view }) => view);
   await Promise.all(servers.map((server) => server.close()));
@@ -110,7 +114,7 @@ async function login(name: string, { flags }: Invocation) {
   const url = await addressOf(name, flags);
   const { logIn } = await import("../../extensions/mcp/login");
   try {
-    logins.set(url, await logIn(url, visit));
+    logins.set(url, await logIn(url, fetch, visit));
   } catch (error) {
     throw new Failure(`Could not log in to ${name}: ${messageOf(error)}`);
   }

@@ -2,7 +2,7 @@ import { UnauthorizedError } from "@modelcontextprotocol/sdk/client/auth.js";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { ClientRequest } from "@modelcontextprotocol/sdk/types.js";
 import * as z from "zod";
 import { version } from "../../../package.json";
@@ -17,7 +17,7 @@ const FAREWELL_MS = 300;
 
 export type Line =
   | { process: ServerProcess; onFault(cause: string): void }
-  | { url: string; headers?: Record<string, string>; logins: Logins };
+  | { url: string; headers?: Record<string, string>; logins: Logins; fetch: FetchLike };
 
 const Page = z.looseObject({ nextCursor: z.string().nullish() });
 
@@ -99,6 +99,7 @@ export class Connection {
     const { line } = this;
     if ("process" in line) return new StdioTransport(line.process, line.onFault);
     return new StreamableHTTPClientTransport(new URL(line.url), {
+      fetch: line.fetch,
       requestInit: { headers: line.headers },
       authProvider: line.logins.get(line.url) && new Credentials(line.url, line.logins),
     });

@@ -1,4 +1,5 @@
 import { auth, extractWWWAuthenticateParams } from "@modelcontextprotocol/sdk/client/auth.js";
+import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { Failure } from "../../protocol/errors";
 import { waitFor } from "../../workspace/wait";
 import { Credentials, type Login } from "./credentials";
@@ -7,11 +8,13 @@ import { isWebAddress } from "./setting";
 const REQUEST_MS = 30_000;
 const USER_MS = 300_000;
 
-const fetchFn = (url: string | URL, init?: RequestInit) =>
-  fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
-
 /** OAuth's authorisation code flow, with a redirect to a port on loopback. `visit` sends the user to a page. */
-export async function logIn(serverUrl: string, visit: (url: string) => void): Promise<Login | undefined> {
+export async function logIn(
+  serverUrl: string,
+  fetch: FetchLike,
+  visit: (url: string) => void,
+): Promise<Login | undefined> {
+  const fetchFn: FetchLike = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(REQUEST_MS) });
   const draft = new Map<string, Login>();
   const credentials = new Credentials(serverUrl, draft);
   const answer = Promise.withResolvers<URLSearchParams>();
@@ -28,7 +31,7 @@ export async function logIn(serverUrl: string, visit: (url: string) => void): Pr
   });
   try {
     draft.set(serverUrl, { redirect: `${listener.url.origin}/callback` });
-    const options = { serverUrl, fetchFn, ...(await challengeOf(serverUrl)) };
+    const options = { serverUrl, fetchFn, ...(await challengeOf(serverUrl, fetchFn)) };
     await auth(credentials, options);
     const page = credentials.authorizationUrl?.href ?? "";
     if (!isWebAddress(page)) throw new Failure("its login page is not an http or https address");
@@ -46,7 +49,7 @@ export async function logIn(serverUrl: string, visit: (url: string) => void): Pr
 }
 
 /** A server's refusal says where its login is described, and which scope it wants. */
-async function challengeOf(url: string) {
+async function challengeOf(url: string, fetchFn: FetchLike) {
   const response = await fetchFn(url, {
     method: "POST",
     headers: { "content-type": "application/json", accept: "application/json, text/event-stream" },

@@ -1,3 +1,4 @@
+import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
 import * as z from "zod";
 import { Failure, messageOf } from "../../protocol/errors";
 import type { McpServerSetting, McpServerView } from "../../protocol/mcp";
@@ -33,7 +34,7 @@ const Result = z.object({
 export type RemoteTool = z.infer<typeof RemoteTool>;
 export type RemotePrompt = z.infer<typeof RemotePrompt>;
 
-type Host = { workspace: Workspace; logins: Logins; onChange?(server: McpServer): void };
+type Host = { workspace: Workspace; logins: Logins; fetch: FetchLike; onChange?(server: McpServer): void };
 
 const byName = <T extends { name: string }>(items: T[]) =>
   [...new Map(items.map((item) => [item.name, item])).values()].sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -126,11 +127,12 @@ export class McpServer {
   }
 
   private async start() {
-    const setting = resolveSetting(this.entry, this.host.workspace.env);
+    const { workspace, logins, fetch } = this.host;
+    const setting = resolveSetting(this.entry, workspace.env);
     if (setting.disabled) return this.become("disabled");
     if (setting.timeout) this.timeout = setting.timeout * 1000;
     // The program starts up while the SDK loads.
-    const line: Line = "url" in setting ? { ...setting, logins: this.host.logins } : this.spawn(setting);
+    const line: Line = "url" in setting ? { ...setting, logins, fetch } : this.spawn(setting);
     const { Connection } = await import("./connection");
     if (this.ending) return;
     const connection = new Connection(this.name, line);

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Failure, messageOf, UsageError } from "../../protocol/errors";
+import { parseJson } from "../../protocol/json";
 import type { Env } from "../../protocol/permission";
-import { parseJson } from "../complaint";
 import { readText } from "../http";
 import { fetchWith } from "../network";
 

@@ -46,7 +46,11 @@ type Chunk = {
   x_groq?: { usage?: ChatUsage };
 };
 
-const STOPS: Record<string, Reply["stop"]> = { length: "length", model_length: "length", content_filter: "refusal" };
+const STOPS = new Map<string, Reply["stop"]>([
+  ["length", "length"],
+  ["model_length", "length"],
+  ["content_filter", "refusal"],
+]);
 const FAILED_FINISH = /error|insufficient_system_resource|malformed_function_call/i;
 const TICKS_PER_DOLLAR = 1e10;
 /** Fewer new tokens than this are read too soon for progress to be worth showing. */
@@ -120,7 +124,7 @@ export function chatReader(onDelta: (delta: Delta) => void, onStatus?: (text: st
     result(closed) {
       if (!finish && !(closed && begun)) return undefined;
       tags.flush();
-      const stop = refused ? "refusal" : (STOPS[finish ?? ""] ?? "end");
+      const stop = refused ? "refusal" : (STOPS.get(finish ?? "") ?? "end");
       return { ...prose, calls, replay: replay(), stop, ...(usage && billing(usage)) };
     },
   };

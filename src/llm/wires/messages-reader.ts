@@ -17,12 +17,12 @@ type Growing = { start: Anthropic.ContentBlock; streamed: string; signature: str
 const COUNTS = ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"] as const;
 type Count = (typeof COUNTS)[number];
 
-const STOPS: Partial<Record<Anthropic.StopReason, Reply["stop"]>> = {
-  max_tokens: "length",
-  model_context_window_exceeded: "length",
-  refusal: "refusal",
-  pause_turn: "pause",
-};
+const STOPS = new Map<Anthropic.StopReason, Reply["stop"]>([
+  ["max_tokens", "length"],
+  ["model_context_window_exceeded", "length"],
+  ["refusal", "refusal"],
+  ["pause_turn", "pause"],
+]);
 
 export function messagesReader(onDelta: (delta: Delta) => void): Reader<Anthropic.RawMessageStreamEvent> {
   const { prose, add } = gatherProse(onDelta);
@@ -82,7 +82,7 @@ export function messagesReader(onDelta: (delta: Delta) => void): Reader<Anthropi
           return;
         case "message_delta":
           recount(event.usage);
-          if (event.delta.stop_reason) stop = STOPS[event.delta.stop_reason] ?? "end";
+          if (event.delta.stop_reason) stop = STOPS.get(event.delta.stop_reason) ?? "end";
           return;
         case "message_stop":
           stop ??= "end";

@@ -1,10 +1,10 @@
 import type { Database } from "bun:sqlite";
 import * as fs from "node:fs";
 import { messageOf } from "../../protocol/errors";
-import { decodeText } from "../../protocol/text";
+import { requireText } from "../../protocol/small-file";
 import type { DataFolder } from "../data-folder";
 import { withDerivedDb } from "../derived-db";
-import { replaceFile } from "../files";
+import { readSmallFile } from "../files";
 import { telling } from "./words";
 
 const SCHEMA = `
@@ -16,7 +16,7 @@ const SCHEMA = `
   create virtual table if not exists words using fts5(heading, body, tokenize = 'porter unicode61');
   create table if not exists state (digest text);`;
 
-const LARGEST_BYTES = 256 * 1024;
+const LARGEST_KB = 256;
 const MOST_QUERY_WORDS = 60;
 /** A match that scores under this share of the best is noise. */
 const RELEVANT_SHARE = 0.35;
@@ -138,28 +138,10 @@ export class FolderIndex<Item> {
 
   private async parse(file: string): Promise<{ found?: Indexed<Item>; fault?: string }> {
     try {
-      const path = this.data.path(this.folder, file);
-      if (fs.statSync(path).size > LARGEST_BYTES) return { fault: `it is over ${LARGEST_BYTES / 1024} KB` };
-      const text = decodeText(fs.readFileSync(path));
-      if (text.includes("\0")) return { fault: "it is not text" };
+      const text = requireText(readSmallFile(this.data.path(this.folder, file), LARGEST_KB));
       return text.trim() ? { found: await this.read(file, text) } : { fault: "it is empty" };
     } catch (error) {
       return { fault: messageOf(error) };
     }
-  }
-}
-
-/** Writes `text` to a file in `folder` that did not exist, named `name` if that is free. Call it `exclusively`. Returns the name without `.md`. */
-export function createNamed(
-  folder: string,
-  name: string,
-  text: string,
-  isTaken: (name: string) => boolean = () => false,
-) {
-  for (let n = 1; ; n++) {
-    const candidate = n === 1 ? name : `${name}-${n}`;
-    if (isTaken(candidate) || fs.existsSync(`${folder}/${candidate}.md`)) continue;
-    replaceFile(`${folder}/${candidate}.md`, text);
-    return candidate;
   }
 }

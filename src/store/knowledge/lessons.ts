@@ -2,11 +2,12 @@ import * as z from "zod";
 import { Failure, UsageError } from "../../protocol/errors";
 import type { Lesson, LessonStatus } from "../../protocol/knowledge";
 import type { Env } from "../../protocol/permission";
-import { oneLine } from "../../protocol/text";
+import { headline } from "../../protocol/text";
 import type { DataFolder } from "../data-folder";
 import { readJson, replaceFile } from "../files";
 import { exclusively } from "../mutex";
-import { createNamed, FolderIndex } from "./folder-index";
+import { createNamed } from "./create-named";
+import { FolderIndex } from "./folder-index";
 import { holdsSecret } from "./secrets";
 import { likeness, slug } from "./words";
 
@@ -27,7 +28,7 @@ const States = z.record(z.string(), State.catch(UNSEEN)).catch({});
 
 type Written = Pick<Lesson, "id" | "title" | "text">;
 
-const titleOf = (text: string) => oneLine(text.trim().replace(/^#+ */, "").split("\n", 1).join(), 100);
+const titleOf = (text: string) => headline(text, 100);
 const isSame = (a: string, b: string) => slug(titleOf(a)) === slug(titleOf(b)) || likeness(a, b) >= SAME_LESSON;
 
 /** The lessons, as seen from one project. Each is a plain file; its status and project are in `lessons.json`. */

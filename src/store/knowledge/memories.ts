@@ -3,11 +3,12 @@ import { Failure, messageOf } from "../../protocol/errors";
 import { parseFrontmatter, textField } from "../../protocol/frontmatter";
 import { MEMORY_TYPES, type Memory, type MemoryType } from "../../protocol/knowledge";
 import type { Env } from "../../protocol/permission";
-import { decodeText, oneLine } from "../../protocol/text";
+import { decodeText, headline, oneLine } from "../../protocol/text";
 import type { DataFolder } from "../data-folder";
 import { replaceFile } from "../files";
 import { exclusively } from "../mutex";
-import { createNamed, FolderIndex } from "./folder-index";
+import { createNamed } from "./create-named";
+import { FolderIndex } from "./folder-index";
 import { holdsSecret } from "./secrets";
 import { slug } from "./words";
 
@@ -24,11 +25,11 @@ async function parseMemory(file: string, text: string, home = ""): Promise<Memor
   const given = textField(parsed, "type") ?? "reference";
   const type = MEMORY_TYPES.find((name) => name === given.toLowerCase());
   if (!type) throw new Error(`its type is "${given}", not one of ${MEMORY_TYPES.join(", ")}`);
-  const description = textField(parsed, "description") ?? oneLine(body.replace(/^#+ */, "").split("\n", 1).join(), 150);
+  const description = textField(parsed, "description") ?? headline(body, 150);
   if (!description) throw new Error("it has neither a description nor a body");
   const project = textField(parsed, "project")
     ?.replace(/^~(?=\/)/, home)
-    .replace(/(?<=.)\/+$/, "");
+    .replace(/(?<=[^/])\/+$/, "");
   return { file, name: textField(parsed, "name") ?? file.slice(0, -3), type, description, project, body };
 }
 

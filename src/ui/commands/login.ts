@@ -70,7 +70,7 @@ async function offerDownload(app: App) {
 
 /** Asks for a key in place of sending a prompt that would fail. Commands need no key. */
 export function heldForLogin(app: App, text: string) {
-  const held = app.snapshot.needs_login && !/^(?:!|\/[\w:-]+(?:\s|$))/.test(text);
+  const held = app.snapshot.needs_login && !/^(?:!|\/[\p{L}\p{M}\p{N}_:-]+(?:\s|$))/u.test(text);
   if (held && !app.overlays.root.visible) void openLogin(app);
   return held;
 }

@@ -3,7 +3,7 @@ import type { App } from "../app";
 import { commandsOf } from "./list";
 
 /** One word after the slash, so that a prompt may begin with a path such as `/etc/hosts`. */
-const SLASH_COMMAND = /^\/([\w:-]+)(?:\s(.*))?$/s;
+const SLASH_COMMAND = /^\/([\p{L}\p{M}\p{N}_:-]+)(?:\s(.*))?$/su;
 
 export function submit(app: App, text: string): boolean {
   if (text.startsWith("!")) return runShell(app, text.slice(1).trim());

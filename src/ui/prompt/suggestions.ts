@@ -13,7 +13,7 @@ export type Suggestion = {
 };
 
 /** The `/name` that is all of the draft so far. */
-export const commandBeingTyped = (draft: string) => /^\/[\w:-]*$/.exec(draft)?.[0];
+export const commandBeingTyped = (draft: string) => /^\/[\p{L}\p{M}\p{N}_:-]*$/u.exec(draft)?.[0];
 
 /** The `@path` or `@"path` that ends at the caret. */
 export const mentionBeingTyped = (beforeCaret: string) => MENTION.exec(beforeCaret)?.[0];

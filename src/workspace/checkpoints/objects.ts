@@ -47,7 +47,11 @@ export class ObjectStore {
       const object = inflateSync(fs.readFileSync(this.pathOf(hash)));
       if (Bun.SHA1.hash(object, "hex") === hash) return object.subarray(object.indexOf(0) + 1);
     } catch {}
-    throw new Failure(
+    throw this.damaged();
+  }
+
+  damaged() {
+    return new Failure(
       `The checkpoint is missing or damaged in ${this.gitDir}; old ones are pruned. Nothing was changed.`,
     );
   }

@@ -53,6 +53,7 @@ export function readRawTree(objects: ObjectStore, hash: string): Map<string, Kep
   for (let at = 0; at < bytes.length; ) {
     const space = bytes.indexOf(32, at);
     const end = bytes.indexOf(0, space);
+    if (space < 0 || end < 0) throw objects.damaged();
     const form = GIT_MODES[bytes.toString("latin1", at, space)];
     at = end + 21;
     if (form)

@@ -1,0 +1,250 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import { parseCommandLine } from "../../src/cli/arguments";
+import { parseSshAddress } from "../../src/cli/ssh-address";
+import { lessonsIn } from "../../src/context/reflection";
+import { loadConfiguration } from "../../src/engine/configuration";
+import { mentionedFiles } from "../../src/engine/mentions";
+import { interpret } from "../../src/extensions/hook-reply";
+import { parseHooks } from "../../src/extensions/hooks";
+import { loadInstructions } from "../../src/extensions/instructions";
+import { expand } from "../../src/extensions/prompt-files";
+import { readComplaint } from "../../src/llm/complaint";
+import { readShape } from "../../src/llm/local/gguf";
+import { ThinkTags } from "../../src/llm/wires/think-tags";
+import { parseFrontmatter, textField } from "../../src/protocol/frontmatter";
+import { parseJson } from "../../src/protocol/json";
+import { concealer } from "../../src/protocol/secrets";
+import { excerptAround } from "../../src/protocol/text";
+import { DataFolder } from "../../src/store/data-folder";
+import { holdsSecret } from "../../src/store/knowledge/secrets";
+import { LogReader } from "../../src/store/log-reader";
+import { searchSessions } from "../../src/store/session-search";
+import { textOfPage } from "../../src/tools/page-text";
+import { judge, ruleError } from "../../src/tools/permission";
+import { revealedText, safeLine } from "../../src/ui/safe-text";
+import { ObjectStore } from "../../src/workspace/checkpoints/objects";
+import { readTree } from "../../src/workspace/checkpoints/tree";
+import { globFilter } from "../../src/workspace/glob-filter";
+import { readImage } from "../../src/workspace/images";
+import { planReplacement } from "../../src/workspace/replace-text";
+import { unlessRefused } from "./runs";
+
+/** `¦` parts the pieces, since every other mark is one of them. */
+const pieces = (text) => text.split("¦");
+const bytes = (text) => Buffer.from(text, "latin1");
+const placeAt = (root) => ({ root, env: { HOME: root } });
+const policyAt = (root, rules = {}) => ({ mode: "ask", root, home: root, allow: [], deny: [], readable: [], ...rules });
+
+function saved(root, name, content) {
+  fs.writeFileSync(join(root, name), content);
+  return join(root, name);
+}
+
+const JSON_PIECES = '[¦{"a":¦]¦}¦{¦,¦"¦"x"¦null¦1e999¦/*¦*/¦//¦\\¦{"toString":1}';
+
+/**
+ * Each parser with the pieces of its language. Inputs are pieces at random, or one piece over and over, set in one of
+ * the `frames` at its `…`. The `floods` are the inputs of the second kind that every run tries.
+ */
+export const PARSERS = {
+  frontmatter: {
+    pieces: pieces("[¦{¦a: ¦- ¦? ¦&a ¦*a¦ #x¦|¦>¦'¦\"¦---¦!!set ¦<<: ¦description: ¦__proto__: "),
+    frames: ["---\n…\n---\nBody", "---\ndescription: …\n---", "…"],
+    floods: ["[", " "],
+    read: async (text) => textField(await parseFrontmatter(text), "description"),
+  },
+  settings: {
+    pieces: pieces(`${JSON_PIECES}¦"deny":¦"mode":¦"hive":¦"__proto__":`),
+    frames: ["…", '{"deny":[…]}', "{…}"],
+    floods: ["["],
+    read(text, root) {
+      saved(root, "settings.json", text);
+      return loadConfiguration(new DataFolder(root), root);
+    },
+  },
+  "project settings": {
+    pieces: pieces(JSON_PIECES),
+    frames: ['{"mcpServers":…}', '{"mcpServers":{"a":[…]}}'],
+    floods: ['{"a":'],
+    read(text, root) {
+      saved(root, ".mcp.json", text);
+      return loadConfiguration(new DataFolder(root), root);
+    },
+  },
+  hooks: {
+    pieces: pieces(`${JSON_PIECES}¦(¦)¦*¦{"command":"x"}`),
+    frames: ['{"Stop":…}', '{"Stop":[{"hooks":[…]}]}', '{"Stop":{"matcher":"…","hooks":[]}}'],
+    floods: ["("],
+    read: (text) => parseHooks(parseJson(text)),
+  },
+  "a hook's reply": {
+    pieces: pieces(JSON_PIECES),
+    frames: ["…", '{"decision":"block","reason":…}', '{"hookSpecificOutput":{"decision":…}}'],
+    floods: ["["],
+    read: (text) => interpret("UserPromptSubmit", text, { context: [], warnings: [] }),
+  },
+  rules: {
+    pieces: pieces("*¦**/¦/¦{a,a}¦{¦[¦(¦)¦~¦..¦\\¦!¦:¦."),
+    frames: ["read(…x)", "bash(…)", "fetch(…)", "…"],
+    floods: ["/", "{a,a}"],
+    async read(rule, root) {
+      ruleError(rule);
+      const accesses = [
+        { kind: "read", path: join(root, "a".repeat(40)) },
+        { kind: "command", command: "ls a" },
+        { kind: "network", url: "http://a.test" },
+      ];
+      for (const access of accesses) await judge({ tool: "t", access }, policyAt(root, { deny: [rule] }));
+    },
+  },
+  globs: {
+    pieces: pieces("*¦**/¦*a¦/¦./¦{a,a}¦{¦}¦[¦]¦\\¦!¦."),
+    frames: ["…", "…x"],
+    floods: ["{a,a}"],
+    read: (text, root) => globFilter(text, root, root).matches("a".repeat(40)),
+  },
+  commands: {
+    pieces: pieces("$(¦(¦)¦`¦'¦\"¦${¦{ ¦}¦$((¦[[ ¦;¦|¦&&¦<<E\n¦>¦eval ¦sh -c ¦find -exec ¦cd a;¦cat ¦a/¦* ¦\\¦if ¦{a,"),
+    frames: ["…", "cat …"],
+    floods: ["$(", "find -exec ", "a/"],
+    longest: 120_000,
+    read: (command, root) =>
+      judge(
+        { tool: "bash", access: { kind: "command", command } },
+        policyAt(root, { deny: ["bash(rm *)", "read(x)"] }),
+      ),
+  },
+  edits: {
+    pieces: pieces("a\n¦\ta\n¦  ¦\r\n¦1\t¦$&"),
+    frames: ["…"],
+    floods: ["a\n", "a"],
+    longest: 200_000,
+    async read(text) {
+      const part = text.slice(0, Math.min(text.length / 2, 3000));
+      const edits = [[`${part}b`], [` ${part}`], [part.slice(0, 20), "\n"]];
+      for (const [old, fresh = part] of edits) await unlessRefused(() => planReplacement(text, old, fresh, true));
+    },
+  },
+  "error bodies": {
+    pieces: pieces(`${JSON_PIECES}¦<¦<title¦>¦{"error":`),
+    frames: ["…", '{"error":{"code":…}}', '{"message":…}'],
+    floods: ["<title", '{"error":'],
+    read: (text) => readComplaint(parseJson(text) ?? text),
+  },
+  "think tags": {
+    pieces: pieces("<think>¦</think>¦<¦</¦think"),
+    frames: ["…", "<think>…"],
+    floods: [" ", "<"],
+    read(text) {
+      let shown = "";
+      const tags = new ThinkTags((kind, piece) => (shown += kind === "text" ? piece : ""));
+      for (let at = 0; at < text.length; at += 5) tags.push(text.slice(at, at + 5));
+      tags.flush();
+      if (tags.thought + shown !== text) throw new Error("Some of the reply was lost.");
+    },
+  },
+  "log lines": {
+    pieces: pieces(`${JSON_PIECES}¦{"id":1,"at":¦"turn"¦"user"`),
+    frames: ["…", '{"role":…}', '{"type":"checkpoint","moment":"undo","tree":…}'],
+    floods: ["["],
+    read(text, root) {
+      for (const entry of new LogReader(saved(root, "log", text)).entries())
+        if ("role" in entry && typeof entry.content !== "string") throw new Error("A message has no content.");
+    },
+  },
+  reflections: {
+    pieces: pieces("# a\n¦#¦```¦Evidence:¦*¦_¦-¦none"),
+    frames: ["…", "# A\n…", "```\n# …"],
+    floods: ["*", " "],
+    read: lessonsIn,
+  },
+  mentions: {
+    pieces: pieces(" @¦(@¦ @a¦\"¦\\ ¦a/¦a/ ¦.¦.png ¦~/¦file://¦%¦'"),
+    frames: ["…", "@…", "….png"],
+    floods: [" @a", "a/"],
+    read: (text, root) => mentionedFiles(text, placeAt(root), policyAt(root), text),
+  },
+  secrets: {
+    pieces: pieces("sk-¦eyJ-¦token¦://¦@¦:¦?¦-----BEGIN "),
+    frames: ["…", "token…"],
+    floods: ["sk-", "eyJ-"],
+    read: (text) => [holdsSecret(text, {}), concealer({}, [], [])(text)],
+  },
+  images: {
+    pieces: pieces("\xff¦\xff\xda¦\xff\xd9¦\x00;¦IHDR¦IEND\xaeB`\x82¦\x00\x00\x00\x01¦VP8 "),
+    frames: ["\x89PNG\r\n\x1a\n…", "\xff\xd8\xff…", "GIF89a…", "RIFF\0\0\0\0WEBP…"],
+    floods: ["\xff"],
+    read: (text, root) => readImage(saved(root, "image", bytes(text)), "image"),
+  },
+  "GGUF headers": {
+    pieces: pieces("\x01\0\0\0\0\0\0\0¦\x09\0\0\0¦\x08\0\0\0¦\x09\0\0\0\x01\0\0\0\0\0\0\0¦\xff\xff\xff\xff"),
+    frames: ["GGUF…", `GGUF${"\0".repeat(12)}\x01${"\0".repeat(15)}\x09\0\0\0…`],
+    floods: ["\x09\0\0\0\x01\0\0\0\0\0\0\0"],
+    read: (text, root) => readShape(saved(root, "model.gguf", bytes(text))),
+  },
+  "ssh addresses": {
+    pieces: pieces("@¦@[¦:¦[¦]¦/¦%¦%41¦-¦22¦~"),
+    frames: ["ssh://…", "ssh://…:x"],
+    floods: ["@"],
+    read: parseSshAddress,
+  },
+  "the command line": {
+    pieces: pieces("-¦--¦-m¦-p¦=¦run ¦sessions ¦--json¦--constructor¦--__proto__¦--env"),
+    frames: ["…"],
+    floods: ["a"],
+    longest: 120_000,
+    read: (text) => parseCommandLine(text.split(" ")),
+  },
+  "instruction imports": {
+    pieces: pieces(" @¦ @AGENTS.md¦`¦```¦(¦.¦a/¦~/"),
+    frames: ["…", "@…"],
+    floods: ["a/", "`"],
+    read(text, root) {
+      saved(root, "AGENTS.md", text);
+      return loadInstructions(placeAt(root), root);
+    },
+  },
+  "a command's arguments": {
+    pieces: pieces("$ARGUMENTS¦$1 ¦[0]¦$¦\"¦'¦a "),
+    frames: ["…"],
+    floods: ["$ARGUMENTS"],
+    read: (text, root) => expand({ kind: "command", path: saved(root, "c.md", text.slice(0, 50_000)) }, text),
+  },
+  "search text": {
+    pieces: pieces('"¦*¦(¦[¦\\¦ OR ¦NEAR(¦a ¦語¦-'),
+    frames: ["…"],
+    floods: ["("],
+    longest: 120_000,
+    read: (text, root) => [searchSessions(new DataFolder(root), text), excerptAround("a (b)", text)],
+  },
+  "checkpoint trees": {
+    pieces: pieces(`100644 ¦40000 ¦constructor ¦${"h".repeat(20)}¦.zesdex-checkpoint\0`),
+    frames: ["…"],
+    floods: ["a"],
+    read(text, root) {
+      const objects = new ObjectStore(root);
+      objects.init();
+      return readTree(objects, objects.write("tree", bytes(text)));
+    },
+  },
+  "web pages": {
+    pieces: pieces("<div>¦<b>¦<li>a¦<ul><li>¦<p>a¦<table>¦<td>¦<pre>¦<a href=x>¦<!--¦&#¦<meta "),
+    frames: ["…"],
+    floods: ["<div>"],
+    read: (text) => textOfPage(Buffer.from(text), "text/html", new URL("http://a.test")),
+  },
+  "text for the screen": {
+    pieces: pieces("\x1b¦\x1b[¦\x1b]¦\x07¦0¦;¦\x9b¦\u202e"),
+    frames: ["…", "\x1b[…", "\x1b]…"],
+    floods: ["\x1b]", " "],
+    read(text) {
+      if (/\p{Cc}(?<![\n\t])/u.test(safeLine(text) + revealedText(text))) throw new Error("A control got through.");
+    },
+  },
+};
+
+export const COMMON_PIECES = ["a", " ", "\n", "\0", "😀", "\ud83d"];
+
+export const framed = (frame, text) => frame.replace("…", () => text);
+export const floodOf = ({ longest = 1_000_000 }, piece) => piece.repeat(longest / piece.length);
