@@ -29,7 +29,8 @@ export function planningNotice(messages: readonly Message[], planning: boolean) 
 }
 
 const CALL_MARKUP = /<(tool_call|function_calls?|tool_use|invoke name=|function=)|\[TOOL_CALLS\]|<\|tool_call/;
-const BARE_JSON_CALL = /^\s*(```(json)?\s*)?\[?\s*\{\s*"name"\s*:\s*"[\w-]+"\s*,\s*"(arguments|parameters)"\s*:/;
+const BARE_JSON_CALL =
+  /^\s*(```(json)?\s*|<\w+>\s*)?\[?\s*\{\s*"name"\s*:\s*"[\w-]+"\s*,\s*"(arguments|parameters)"\s*:/;
 
 /** Whether the model wrote a call into its text rather than making it. Markup quoted as code does not count. */
 export function hasCallAsText({ content, calls }: AssistantMessage) {

@@ -31,14 +31,16 @@ export const suits = (model: ModelLink, prefix: Prefix) => areShort(prefix.tools
 
 export const longestResultFor = ({ window }: ModelLink) => Math.min(LONGEST_RESULT, Math.floor(window * RESULT_SHARE));
 
+const IN_ONE_TAG = /^\s*<(\w+)>(.*)<\/\1>\s*$/s;
+
 /**
- * Small models often write a call without the tags by which their server would know it. A reply that is nothing but one
+ * Small models often leave out or misname the tags by which their server would know a call. A reply that is nothing but one
  * call to an offered tool is taken as that call, because asking again gets the same.
  */
 export function withBareCall(reply: Reply, { tools }: Prefix): Reply {
   const { message, stop } = reply;
-  const written =
-    stop === "end" && !message.calls?.length && parseArguments({ id: "", name: "", arguments: message.content });
+  const json = message.content.replace(IN_ONE_TAG, "$2");
+  const written = stop === "end" && !message.calls?.length && parseArguments({ id: "", name: "", arguments: json });
   if (!written || !tools.some(({ name }) => name === written.name) || typeof written.arguments !== "object")
     return reply;
   const call = {

@@ -75,6 +75,7 @@ test("the model hears of plan mode only when it changes", () => {
 test.each([
   ["<function=bash><parameter=command>ls", true],
   ['```json\n{"name": "read", "arguments": {}}\n```', true],
+  ['<tools>\n{"name": "read", "arguments": {}}\n</tools>', true],
   ["Qwen writes `<tool_call>` tags.", false],
   ['{"name": "zesdex", "version": "1"}', false],
 ])("%s is a call written as text: %p", (content, expected) => {

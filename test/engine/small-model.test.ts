@@ -65,3 +65,11 @@ test.each([
   await user.turn("Go");
   expect(user.has("made")).toBe(isRun);
 });
+
+test("a small model's call in the wrong tags is run", async () => {
+  const user = newUser({}, { max_tokens: 8192 });
+  const written = '<tools>\n{"name": "write", "arguments": {"path": "made", "content": "x"}}\n</tools>';
+  user.model.script(say(written), say("Done."));
+  await user.turn("Go");
+  expect(user.has("made")).toBe(true);
+});
