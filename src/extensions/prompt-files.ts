@@ -30,7 +30,10 @@ type Candidate = Pick<PromptFile, "name" | "path" | "kind"> & {
 
 function list(folder: string) {
   try {
-    return fs.readdirSync(folder).sort().slice(0, MOST_FILES);
+    return fs
+      .readdirSync(folder)
+      .sort()
+      .slice(0, MOST_FILES + 1);
   } catch {
     return [];
   }
@@ -40,20 +43,25 @@ function list(folder: string) {
 function listBelow(folder: string) {
   const names = list(folder);
   for (const name of names) {
-    if (names.length >= MOST_FILES) break;
+    if (names.length > MOST_FILES) break;
     if (name.split(sep).length <= DEEPEST_FOLDER)
       names.push(...list(join(folder, name)).map((inner) => join(name, inner)));
   }
+  return names;
+}
+
+function withinLimit(names: string[], folder: string, warnings: string[]) {
+  if (names.length > MOST_FILES) warnings.push(`Only ${MOST_FILES} entries of ${folder} are read. Remove some.`);
   return names.slice(0, MOST_FILES).sort();
 }
 
-const skillsIn = (folder: string, bounds?: string): Candidate[] =>
-  list(folder)
+const skillsIn = (folder: string, warnings: string[], bounds?: string): Candidate[] =>
+  withinLimit(list(folder), folder, warnings)
     .map((name) => ({ name, path: join(folder, name, "SKILL.md"), kind: "skill" as const, bounds }))
     .filter(({ path }) => fs.existsSync(path));
 
-const commandsIn = (folder: string, bounds?: string): Candidate[] =>
-  listBelow(folder)
+const commandsIn = (folder: string, warnings: string[], bounds?: string): Candidate[] =>
+  withinLimit(listBelow(folder), folder, warnings)
     .filter((file) => /\.md$/i.test(file))
     .map((file) => ({
       name: file.slice(0, -3).replaceAll(sep, ":"),
@@ -67,18 +75,18 @@ export async function findPromptFiles({ root, env }: Place, dataFolder: string) 
   const top = findRepository(root)?.root ?? root;
   const folders = [root];
   for (let folder = root; folder !== top; folder = dirname(folder)) folders.push(dirname(folder));
+  const warnings: string[] = [];
   const everythingIn = (folder: string, bounds?: string) => [
-    ...[".zesdex", ".claude"].flatMap((name) => commandsIn(join(folder, name, "commands"), bounds)),
-    ...[".agents", ".claude"].flatMap((name) => skillsIn(join(folder, name, "skills"), bounds)),
+    ...[".zesdex", ".claude"].flatMap((name) => commandsIn(join(folder, name, "commands"), warnings, bounds)),
+    ...[".agents", ".claude"].flatMap((name) => skillsIn(join(folder, name, "skills"), warnings, bounds)),
   ];
   const candidates = [
     ...folders.flatMap((folder) => everythingIn(folder, folder === env.HOME ? undefined : top)),
-    ...commandsIn(join(dataFolder, "commands")),
+    ...commandsIn(join(dataFolder, "commands"), warnings),
     ...(env.HOME && !folders.includes(env.HOME) ? everythingIn(env.HOME) : []),
   ];
 
   const files = new Map<string, PromptFile>();
-  const warnings: string[] = [];
   for (const candidate of candidates) {
     try {
       const file = await describe(candidate);

@@ -34,3 +34,12 @@ test("a bomb of YAML aliases is not expanded", async () => {
   const root = tempFolder({ ".zesdex/commands/a.md": `---\n${head}\n---\nBody` });
   expect((await found(root)).files[0].description).toBe("*a30");
 });
+
+test.each([
+  [500, 0],
+  [501, 1],
+])("%d commands in a folder bring %d warnings", async (count, expected) => {
+  const commands = Array.from({ length: count }, (_, n) => [`.zesdex/commands/c${n}.md`, "A"]);
+  const { files, warnings } = await found(tempFolder(Object.fromEntries(commands)));
+  expect([files.length, warnings.length]).toEqual([500, expected]);
+});

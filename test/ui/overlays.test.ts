@@ -131,6 +131,7 @@ test("with no key, a prompt is kept while the user logs in, and the key never sh
   };
   expect(await screen.see()).toContain("Choose a provider");
   screen.keys.pressEscape();
+  expect(await screen.see()).toContain("no model: /login");
   expect(await screen.run("Fix the build")).toContain("OpenAI");
   screen.keys.pressArrow("down");
   screen.keys.pressEnter();

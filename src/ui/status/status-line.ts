@@ -63,7 +63,7 @@ function fieldsOf(snapshot: StateSnapshot, theme: Theme): Record<Field, TextChun
   const byShare = fg(share >= 0.9 ? theme.error : share >= 0.7 ? theme.warning : theme.muted);
   return {
     mode: fg(theme[MODE_COLOURS[mode]])(mode),
-    model: muted(safeLine(snapshot.model)),
+    model: muted(snapshot.needs_login ? "no model: /login" : safeLine(snapshot.model)),
     effort: muted(effort === "auto" ? "" : `${effort} effort`),
     link: snapshot.link === "lost" ? fg(theme.error)("reconnecting…") : muted(snapshot.link ? "daemon" : ""),
     lessons: fg(theme.accent)(snapshot.lessons_pending > 0 ? plural(snapshot.lessons_pending, "new lesson") : ""),
