@@ -9,14 +9,16 @@ export const LAUNCH_VARIABLE = "ZESDEX_LAUNCH";
  */
 const SCRIPT = `
 while read -r first rest; do launch=$first sessions=$rest; done
-[ "\${launch:--}" = - ] || for file in $(grep -lF "${LAUNCH_VARIABLE}=$launch" /proc/[0-9]*/environ); do
-  read -r status < "\${file%environ}stat" || continue
-  set -- \${status##*) }
-  sessions="$sessions $4"
-done
-[ -n "$sessions" ] || exit 0
+[ "$launch" = - ] && launch=
+[ -n "$launch$sessions" ] || exit 0
 send() {
   signal=$1
+  # Looked for each time, because a shell that forks and exits can slip through one search.
+  [ -z "$launch" ] || for file in $(grep -lF "${LAUNCH_VARIABLE}=$launch" /proc/[0-9]*/environ); do
+    read -r status < "\${file%environ}stat" || continue
+    set -- \${status##*) }
+    sessions="$sessions $4"
+  done
   for id in $sessions; do kill -s "$signal" -- "-$id"; done
   for file in /proc/[0-9]*/stat; do
     read -r status < "$file" || continue
