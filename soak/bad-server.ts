@@ -56,6 +56,7 @@ export function badServer(rig: Rig) {
     rig.model.answer("turn", (request) => (rig.dice.below(3) ? mishap(rig, request) : { calls: [rig.command()] }));
     await rig.run(...TURN, ...continuing(rig), "--max-steps", "4", "Work");
     rig.configure({ idle_timeout: 600 });
-    await checkRecovery(rig);
+    // A garbled reply can stream one text and end with another.
+    await checkRecovery(rig, { verbatim: false });
   };
 }

@@ -6,17 +6,21 @@ import { linesOf, type Rig, TURN } from "./rig";
 
 const WATCHDOGS_MS = 15_000;
 
-/** What must hold after any fault: the session takes another turn, and has lost and repeated nothing. */
-export async function checkRecovery(rig: Rig, { compacts = false } = {}) {
+/**
+ * What must hold after any fault: the session takes another turn, and has lost and repeated nothing. Unless `verbatim`,
+ * the model may get earlier messages in other words.
+ */
+export async function checkRecovery(rig: Rig, { verbatim = true } = {}) {
   const shown = [...rig.shown];
   rig.plan(0);
   await rig.ok(...TURN, ...continuing(rig), "Go on");
   const request = JSON.stringify(rig.model.requests.findLast(({ purpose }) => purpose === "turn").body);
   const log = linesOf(rig.logs("sessions/*/messages.jsonl"));
+  assert(!log.some((line) => line.includes("messages.jsonl is damaged")), "the log has a line that cannot be read");
   for (const { id, content } of shown) {
     const line = log.find((line) => line.startsWith(`{"id":${id},`));
     assert(line?.includes(JSON.stringify(content)), `message ${id} was shown, and is not in the log`);
-    const isSent = compacts || request.includes(JSON.stringify(content.toWellFormed().trim()).slice(1, -1));
+    const isSent = !verbatim || request.includes(JSON.stringify(content.toWellFormed().trim()).slice(1, -1));
     assert(isSent, `message ${id} was shown, and the model no longer gets it`);
   }
   for (const request of rig.model.requests.splice(0)) checkRequest(request);

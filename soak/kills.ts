@@ -34,7 +34,7 @@ function compactions(rig: Rig, killer: Killer) {
     rig.plan(3, () => ({ text: "Many words. ".repeat(500), calls: [rig.command("seq 300")], usage: null }));
     await killer.run(rig, ...TURN, ...continuing(rig), "Work");
     killer.note("at a summary", rig.model.requests.at(-1)?.purpose === "compaction");
-    await checkRecovery(rig, { compacts: true });
+    await checkRecovery(rig, { verbatim: false });
   };
 }
 
