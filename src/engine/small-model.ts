@@ -1,6 +1,6 @@
-import { parseArguments } from "../context/repair";
 import { callIdFrom } from "../llm/history";
 import { PRESETS } from "../llm/presets";
+import { isRecord, parseJson } from "../protocol/json";
 import type { Prefix } from "../protocol/message";
 import type { Reply } from "../protocol/model";
 import { areShort, shortSpecs } from "../tools/short-specs";
@@ -40,8 +40,10 @@ const IN_ONE_TAG = /^\s*<(\w+)>(.*)<\/\1>\s*$/s;
 export function withBareCall(reply: Reply, { tools }: Prefix): Reply {
   const { message, stop } = reply;
   const json = message.content.replace(IN_ONE_TAG, "$2");
-  const written = stop === "end" && !message.calls?.length && parseArguments({ id: "", name: "", arguments: json });
-  if (!written || !tools.some(({ name }) => name === written.name) || typeof written.arguments !== "object")
+  const parsed = stop === "end" && !message.calls?.length && parseJson(json);
+  // Some copy the shape in which the tools were listed.
+  const written = isRecord(parsed) && isRecord(parsed.function) ? parsed.function : parsed;
+  if (!isRecord(written) || !tools.some(({ name }) => name === written.name) || !isRecord(written.arguments))
     return reply;
   const call = {
     id: callIdFrom(crypto.randomUUID()),

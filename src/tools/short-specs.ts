@@ -7,14 +7,14 @@ const HIDDEN = ["delete", "glob", "job", "todo", "fetch", "task", "memory"];
 
 /** A few words for each tool, and the only arguments to offer: a small model fills in whatever it is shown. */
 const SHORT: Record<string, { description: string; offered: string[] }> = {
-  read: { description: "Read a file, or list a folder.", offered: ["path", "offset"] },
+  read: { description: "Read a file. Call this first when the task names a file.", offered: ["path", "offset"] },
   edit: {
     description: "Replace old_string, copied exactly from the file, with new_string.",
     offered: ["path", "old_string", "new_string"],
   },
-  write: { description: "Write a whole file.", offered: ["path", "content"] },
+  write: { description: "Create a new file.", offered: ["path", "content"] },
   grep: { description: "Find which files hold some text.", offered: ["pattern"] },
-  bash: { description: "Run a shell command.", offered: ["command"] },
+  bash: { description: "Run tests, or delete a file with rm. Not for changing files.", offered: ["command"] },
   recall: { description: "Bring back a removed message.", offered: ["id", "offset"] },
 };
 

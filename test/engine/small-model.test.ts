@@ -66,9 +66,11 @@ test.each([
   expect(user.has("made")).toBe(isRun);
 });
 
-test("a small model's call in the wrong tags is run", async () => {
+test.each([
+  '<tools>\n{"name": "write", "arguments": {"path": "made", "content": "x"}}\n</tools>',
+  '{"type": "function", "function": {"name": "write", "arguments": {"path": "made", "content": "x"}}}',
+])("a small model's %j is run", async (written) => {
   const user = newUser({}, { max_tokens: 8192 });
-  const written = '<tools>\n{"name": "write", "arguments": {"path": "made", "content": "x"}}\n</tools>';
   user.model.script(say(written), say("Done."));
   await user.turn("Go");
   expect(user.has("made")).toBe(true);
