@@ -35,5 +35,7 @@ const BARE_JSON_CALL =
 /** Whether the model wrote a call into its text rather than making it. Markup quoted as code does not count. */
 export function hasCallAsText({ content, calls }: AssistantMessage) {
   if (calls?.length) return false;
-  return BARE_JSON_CALL.test(content) || CALL_MARKUP.test(content.replace(/```.*?```|`[^`\n]*`/gs, ""));
+  const unquoted = content.replace(/```.*?```|`[^`\n]*`/gs, "");
+  const parts = [content, ...unquoted.split("\n\n")];
+  return parts.some((part) => BARE_JSON_CALL.test(part)) || CALL_MARKUP.test(unquoted);
 }

@@ -76,6 +76,8 @@ test.each([
   ["<function=bash><parameter=command>ls", true],
   ['```json\n{"name": "read", "arguments": {}}\n```', true],
   ['<tools>\n{"name": "read", "arguments": {}}\n</tools>', true],
+  ['Here is the fix:\n\n{"name": "edit", "arguments": {}}', true],
+  ['A call looks like this:\n\n```\n{"name": "edit", "arguments": {}}\n```', false],
   ["Qwen writes `<tool_call>` tags.", false],
   ['{"name": "zesdex", "version": "1"}', false],
 ])("%s is a call written as text: %p", (content, expected) => {

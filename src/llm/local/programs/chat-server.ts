@@ -24,12 +24,22 @@ type Ask = {
   max_completion_tokens?: number;
 };
 type PastCall = { type: "functionCall"; name: string; params: unknown; result: string; [more: string]: unknown };
-type Item = { type: "system" | "user"; text: string } | { type: "model"; response: (string | PastCall)[] };
+type Piece = string | PastCall | typeof NO_THOUGHT;
+type Item = { type: "system" | "user"; text: string } | { type: "model"; response: Piece[] };
 
 const LIBRARY: string = "node-llama-cpp";
 const MOST_CALLS_KEPT = 1000;
 const MOST_CALLS_AT_ONCE = 8;
 const LEAST_ROOM = 64;
+
+/** The library opens a Qwen reply with this, but leaves it out of past replies, which would end the cached prefix. */
+const NO_THOUGHT = {
+  type: "segment",
+  segmentType: "thought",
+  ended: true,
+  text: "\n\n",
+  raw: [{ type: "specialTokensText", value: "<think>\n\n</think>\n\n" }],
+};
 
 /** Each call as the model wrote it. Shown in any other spelling, it would end the cached prefix. */
 const spellings = new Map<string, unknown>();
@@ -50,13 +60,13 @@ function grammarOf({ anyOf, oneOf = anyOf, properties, items, ...schema }: Schem
   return { type: "object", description: schema.description, properties: Object.fromEntries(entries) };
 }
 
-function historyOf(messages: Message[]) {
+function historyOf(messages: Message[], opening: Piece[]) {
   const history: Item[] = [];
   const calls = new Map<string | undefined, PastCall>();
   const reply = () => {
     const last = history.at(-1);
     if (last?.type === "model") return last.response;
-    const response: (string | PastCall)[] = [];
+    const response: Piece[] = [];
     history.push({ type: "model", response });
     return response;
   };
@@ -64,7 +74,7 @@ function historyOf(messages: Message[]) {
     const text = textOf(message);
     if (message.role === "tool") Object.assign(calls.get(message.tool_call_id) ?? {}, { result: text });
     else if (message.role !== "assistant") history.push({ type: message.role === "user" ? "user" : "system", text });
-    else if (text) reply().push(text);
+    else reply().push(...opening, ...(text ? [text] : []));
     for (const [index, { id, function: called }] of (message.tool_calls ?? []).entries()) {
       const call: PastCall = {
         type: "functionCall",
@@ -110,9 +120,10 @@ async function load(modelPath: string, window: number) {
     if (callsLikeQwen) chatWrapper = resolveChatWrapper(model, { type: "qwen", customWrapperSettings });
   }
   const chat = new LlamaChat({ contextSequence: sequence, chatWrapper });
+  const opening = chatWrapper.wrapperName === "Qwen" && chatWrapper.variation === "3" ? [NO_THOUGHT] : [];
 
   return (ask: Ask) => {
-    const history = historyOf(ask.messages);
+    const history = historyOf(ask.messages, opening);
     const tools = ask.tools?.map(({ function: { name, description, parameters } }) => [
       name,
       { description, params: parameters && grammarOf(parameters) },
