@@ -48,6 +48,7 @@ function* responses({ text, reasoning, calls, usage, truncated }) {
     yield* item(whole, "function_call_arguments", args);
   }
   const response = {
+    id: "resp_1",
     output,
     usage: usage && {
       input_tokens: usage.tokens_in,
