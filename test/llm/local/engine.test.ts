@@ -132,7 +132,10 @@ test("our own server streams calls, replays them as written, and refuses overflo
   const result = { role: "tool", tool_call_id: call.id, content: "text" };
   const [, echo] = await chunks([user, { role: "assistant", tool_calls: [call] }, result]);
   const { history, functions } = JSON.parse(echo.choices[0].delta.content);
-  expect(history[1].response).toMatchObject([{ segmentType: "thought" }, { name: "read", rawCall: "RAW", result: "text" }]);
+  expect(history[1].response).toMatchObject([
+    { segmentType: "thought" },
+    { name: "read", rawCall: "RAW", result: "text" },
+  ]);
   expect(functions.read.params.properties.limit).toEqual({ oneOf: [{ type: "null" }, { type: "integer" }] });
 
   const { error } = await (await post([{ role: "user", content: "x".repeat(9000) }])).json();
