@@ -15,7 +15,9 @@ test.each(["full", "auto"])(
       "a.ts": "export const old: number = missing;\nexport const n: number = 1;\n",
     });
     user.model.script(edit("= 1", '= "one"'), edit('= "one"', "= 2"), say("Done."));
-    await user.zesdex(["run", "--mode", mode, "Go"], { env: { PATH: `${TOOLS}:${user.env.PATH}` } });
+    // The sandbox has a /tmp of its own, so it would not see the server of a checkout there.
+    const args = ["run", "--mode", mode, "--add-dir", join(TOOLS, ".."), "Go"];
+    await user.zesdex(args, { env: { PATH: `${TOOLS}:${user.env.PATH}` } });
     const [broken, mended] = user.results();
     expect(broken).toMatch(/rrors.*\na\.ts:2: Type 'string' is not assignable to type 'number'\.$/s);
     expect(mended).not.toContain("a.ts:");
