@@ -1,12 +1,11 @@
 import * as z from "zod";
 import { Failure } from "../protocol/errors";
-import { applyChange, diffOf, type FileChange } from "../workspace/file-change";
-import { explainingErrors } from "../workspace/file-errors";
-import { displayPath, resolvePath } from "../workspace/paths";
+import type { FileChange } from "../workspace/file-change";
+import { displayPath } from "../workspace/paths";
 import { planReplacement, type Replacement } from "../workspace/replace-text";
 import { loadForChange } from "../workspace/text-file";
 import type { Workspace } from "../workspace/workspace";
-import { defineTool } from "./tool";
+import { defineFileChanger } from "./file-changer";
 
 const schema = z.object({
   path: z.string().min(1),
@@ -15,26 +14,13 @@ const schema = z.object({
   replace_all: z.boolean().optional().describe("Replace every match"),
 });
 
-export const editTool = defineTool({
+export const editTool = defineFileChanger({
   name: "edit",
   description:
     "Replace old_string with new_string in a file. Copy old_string exactly, with its indentation and without line numbers. It must match one place: quote just enough lines to make it unique. To insert, quote a neighbouring line and repeat it in new_string.",
   schema,
-  subject: ({ path }) => path,
-  access: ({ path }, workspace) => ({ kind: "write", path: resolvePath(workspace, path) }),
-
-  async preview(args, workspace) {
-    const path = resolvePath(workspace, args.path);
-    return explainingErrors(workspace.root, path, () => diffOf(plan(path, args, workspace)));
-  },
-
-  async run(args, { workspace }) {
-    const path = resolvePath(workspace, args.path);
-    return explainingErrors(workspace.root, path, async () => {
-      const change = plan(path, args, workspace);
-      return { content: summary(change), ...(await applyChange("edit", change, workspace)) };
-    });
-  },
+  plan,
+  summary,
 });
 
 function plan(path: string, args: z.infer<typeof schema>, workspace: Workspace): FileChange & Replacement {

@@ -1,38 +1,23 @@
 import { existsSync } from "node:fs";
 import * as z from "zod";
 import { Failure } from "../protocol/errors";
-import { applyChange, diffOf, type FileChange } from "../workspace/file-change";
-import { explainingErrors } from "../workspace/file-errors";
+import type { FileChange } from "../workspace/file-change";
 import { withEndingsOf } from "../workspace/line-endings";
-import { displayPath, resolvePath } from "../workspace/paths";
+import { displayPath } from "../workspace/paths";
 import { EncodedText } from "../workspace/text-encoding";
 import { loadForChange } from "../workspace/text-file";
 import type { Workspace } from "../workspace/workspace";
-import { defineTool } from "./tool";
+import { defineFileChanger } from "./file-changer";
 
 const schema = z.object({ path: z.string().min(1), content: z.string() });
 
-export const writeTool = defineTool({
+export const writeTool = defineFileChanger({
   name: "write",
   description:
     "Create a file, with any missing folders, or replace all of a file that you have read. Give the complete content. To change part of a file, use edit.",
   schema,
-  subject: ({ path }) => path,
-  access: ({ path }, workspace) => ({ kind: "write", path: resolvePath(workspace, path) }),
-
-  async preview(args, workspace) {
-    const path = resolvePath(workspace, args.path);
-    return explainingErrors(workspace.root, path, () => diffOf(plan(path, args, workspace)));
-  },
-
-  async run(args, { workspace }) {
-    const path = resolvePath(workspace, args.path);
-    return explainingErrors(workspace.root, path, async () => {
-      const change = plan(path, args, workspace);
-      const verb = existsSync(path) ? "Replaced" : "Created";
-      return { content: `${verb} ${change.shown}.`, ...(await applyChange("write", change, workspace)) };
-    });
-  },
+  plan,
+  summary: ({ path, shown }) => `${existsSync(path) ? "Replaced" : "Created"} ${shown}.`,
 });
 
 function plan(path: string, args: z.infer<typeof schema>, workspace: Workspace): FileChange {
